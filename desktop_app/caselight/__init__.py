@@ -1,0 +1,1 @@
+"""Caselight: review a cancer case in one window."""

@@ -1,0 +1,1 @@
+"""Structures, their edits, and their exchange formats."""

@@ -1,0 +1,36 @@
+"""An image that knows where it lies and what its numbers mean."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from numpy.typing import ArrayLike
+
+from caselight.imaging.geometry import Grid
+from caselight.runtime.arrays import Array
+
+
+class Units(StrEnum):
+    """The units that Caselight computes with. An image may also carry its own, as plain text."""
+
+    HU = "HU"
+    SUV = "SUVbw"
+    BQ_PER_ML = "Bq/ml"
+    UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Volume:
+    """``voxels`` is (z, y, x), already in ``units``, and never changed: int16 or float32."""
+
+    voxels: Array
+    grid: Grid
+    units: str = Units.UNKNOWN
+    modality: str = ""
+
+    def __post_init__(self) -> None:
+        if self.voxels.shape != self.grid.shape:
+            raise ValueError(f"Voxels {self.voxels.shape} do not fill the grid {self.grid.shape}.")
+
+    def value_at(self, point_mm: ArrayLike) -> float | None:
+        index = self.grid.voxel_at(point_mm)
+        return None if index is None else float(self.voxels[index])

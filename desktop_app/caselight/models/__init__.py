@@ -1,0 +1,1 @@
+"""The contract between Caselight and its risk models."""

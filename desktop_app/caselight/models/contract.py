@@ -1,0 +1,123 @@
+"""What a risk model offers. It sees its inputs, never a case."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, TypeAlias
+
+from caselight.models.sources import Source
+from caselight.pathology.bag import Attention
+
+Values: TypeAlias = Mapping[str, Any]
+"""Inputs by name: a number or a choice, a ``Bag`` for slides, a series for a marker."""
+
+
+class Provenance(StrEnum):
+    PUBLISHED = "published"
+    PUBLIC_DATA = "fitted on public data"
+    YOUR_COHORT = "fitted on your cohort"
+    DERIVED = "derived"
+    SIMULATED = "simulated"
+
+
+@dataclass(frozen=True, slots=True)
+class Card:
+    """Where a model's numbers come from and how far to trust them."""
+
+    title: str
+    question: str
+    """The clinical question under which the Risk panel groups it."""
+    provenance: Provenance
+    source: str
+    cohort: str
+    endpoint: str
+    performance: str
+    licence: str
+    limits: str
+
+
+@dataclass(frozen=True, slots=True)
+class Input:
+    """Outside ``valid`` (inclusive) or ``choices``, the model gives a reason and no number."""
+
+    name: str
+    label: str
+    source: Source
+    unit: str = ""
+    valid: tuple[float, float] | None = None
+    choices: tuple[str, ...] = ()
+    optional: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Situation:
+    """What decides whether a model applies. An empty value is not known."""
+
+    diagnosis: str = ""
+    treatments: frozenset[str] = frozenset()
+    tracers: frozenset[str] = frozenset()
+    synthetic: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Prediction:
+    values: Mapping[str, float]
+    """The public numbers. Risks run from 0 to 1."""
+    headline: str
+    """The result as a clinician reads it, such as "27 %"."""
+    detail: str = ""
+    """A sentence with the horizon, threshold, group or interval."""
+    fraction: float | None = None
+    """The length of the bar, for a result on a 0–1 scale."""
+
+
+@dataclass(frozen=True, slots=True)
+class Contribution:
+    input: str
+    amount: float
+
+
+@dataclass(frozen=True, slots=True)
+class Placement:
+    """A patient's value among those of a reference cohort, by group."""
+
+    label: str
+    value: float
+    groups: Mapping[str, tuple[float, ...]]
+
+
+@dataclass(frozen=True, slots=True)
+class Explanation:
+    contributions: tuple[Contribution, ...] = ()
+    scale: str = ""
+    """What the contributions are measured in, and against whom."""
+    placement: Placement | None = None
+    attention: Attention | None = None
+
+
+class OutOfScopeError(Exception):
+    """Raised by ``predict`` for values that pass their ranges but that the model does not cover."""
+
+
+class RiskModel(ABC):
+    """Importing and building a model is quick: weights and heavy libraries load on first use."""
+
+    id: str
+    card: Card
+    inputs: tuple[Input, ...]
+    diagnoses: tuple[str, ...] = ()
+    """The diagnoses it is for; empty for any."""
+    version: str = "1"
+    """Changes whenever the same inputs could give another result."""
+
+    def why_not(self, situation: Situation) -> str | None:
+        """A reason, beyond the diagnosis, that the model does not apply."""
+        return None
+
+    @abstractmethod
+    def predict(self, values: Values) -> Prediction:
+        """Score inputs that are all present, optional ones aside, and all in range."""
+
+    def explain(self, values: Values) -> Explanation:
+        return Explanation()

@@ -1,0 +1,1 @@
+"""Whole slides, tiles, encoders and attention MIL."""

@@ -1,0 +1,48 @@
+"""Tiles, their features, and what attention makes of them. Slide space is level-0 pixels."""
+
+from dataclasses import dataclass
+
+from caselight.runtime.arrays import Array
+
+
+@dataclass(frozen=True, slots=True)
+class Tiling:
+    """Square tiles of a physical size, shown to the encoder at a size in pixels."""
+
+    tile_um: float
+    tile_px: int
+
+
+@dataclass(frozen=True, slots=True)
+class Tile:
+    """A square by its top left corner, on the slide with this ID."""
+
+    slide: str
+    x: int
+    y: int
+    size: int
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Bag:
+    """One specimen's tiles, with a row of ``features`` each. Provisional until complete."""
+
+    tiles: tuple[Tile, ...]
+    features: Array
+    encoder: str
+    tiling: Tiling
+    complete: bool = True
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Attention:
+    """A bag's score with the tiles that made it, so that map, gallery and score always agree.
+
+    ``attention`` sums to one over the tiles. ``evidence`` is each tile's own score from 0 to 1.
+    """
+
+    tiles: tuple[Tile, ...]
+    attention: Array
+    evidence: Array
+    score: float
+    complete: bool = True

@@ -1,0 +1,1 @@
+"""IBSI and ITK image features."""

@@ -1,0 +1,1 @@
+"""Rigid and B-spline registration, and the checks on it."""

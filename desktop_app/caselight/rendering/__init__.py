@@ -1,0 +1,1 @@
+"""Pictures without Qt: reslicing, fusion, outlines, heatmaps and plots."""

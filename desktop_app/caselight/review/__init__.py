@@ -1,0 +1,1 @@
+"""The workflows that the window and the command line share."""

@@ -1,0 +1,1 @@
+"""Errors, progress, jobs, fingerprints and safe file writes."""

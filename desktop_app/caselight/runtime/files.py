@@ -1,0 +1,41 @@
+"""Where Caselight keeps its own files, and how it writes any file."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Literal
+
+from platformdirs import PlatformDirs
+
+from caselight.runtime.errors import InputError
+
+
+def own_folder(kind: Literal["cache", "data", "config", "log"], *inner: str) -> Path:
+    """One of the user's folders for Caselight, created. ``CASELIGHT_HOME`` moves them all."""
+    home = os.environ.get("CASELIGHT_HOME")
+    standard: Path = getattr(PlatformDirs("caselight", appauthor=False), f"user_{kind}_path")
+    folder = (Path(home, kind) if home else standard).joinpath(*inner)
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+@contextmanager
+def atomic_path(target: Path) -> Iterator[Path]:
+    """A path to write, which becomes ``target`` only if the block succeeds.
+
+    It has the target's own name, since many writers choose the format by the suffix.
+    """
+    scratch = None
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        scratch = Path(tempfile.mkdtemp(prefix=".writing-", dir=target.parent))
+        yield scratch / target.name
+        (scratch / target.name).replace(target)
+    except OSError as error:
+        raise InputError(f"{target} cannot be written: {error.strerror or error}.") from error
+    finally:
+        if scratch:
+            shutil.rmtree(scratch, ignore_errors=True)

@@ -1,0 +1,1 @@
+"""Regression, survival, competing risks, discrimination and calibration."""

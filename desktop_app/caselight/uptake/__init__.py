@@ -1,0 +1,1 @@
+"""PET measurements, threshold segmentation and response criteria."""

@@ -1,0 +1,1 @@
+"""Bundled plugins, found through entry points as a stranger's would be."""
