@@ -1,0 +1,59 @@
+"""Regions combined. The result lies on the first region's grid."""
+
+import numpy as np
+
+from caselight.contours.mapping import onto_grid, part_of, require_same_frame
+from caselight.contours.region import Region
+from caselight.imaging.geometry import Box, Grid
+from caselight.imaging.volume import Volume
+
+
+def union(first: Region, second: Region) -> Region:
+    second = onto_grid(second, first.grid)
+    if first.is_empty or second.is_empty:
+        return second if first.is_empty else first
+    start = np.minimum(first.start, second.start)
+    stop = np.maximum(
+        np.add(first.start, first.mask.shape), np.add(second.start, second.mask.shape)
+    )
+    mask = first.within(start, stop - start)
+    corner = second.start - start
+    mask[tuple(map(slice, corner, corner + second.mask.shape))] |= second.mask
+    # The box around two tight boxes is tight already.
+    return Region(first.grid, (int(start[0]), int(start[1]), int(start[2])), mask)
+
+
+def subtract(first: Region, second: Region) -> Region:
+    covered = onto_grid(second, first.grid).within(first.start, first.mask.shape)
+    return Region.from_mask(first.grid, first.mask > covered, first.start)
+
+
+def intersect(first: Region, second: Region) -> Region:
+    covered = onto_grid(second, first.grid).within(first.start, first.mask.shape)
+    return Region.from_mask(first.grid, first.mask & covered, first.start)
+
+
+def within_range(region: Region, volume: Volume, low: float, high: float) -> Region:
+    """The part of a region where the image, on any grid, lies from ``low`` to ``high``."""
+    require_same_frame(region.grid.frame_of_reference, volume.grid.frame_of_reference)
+    if region.is_empty:
+        return region
+    window = volume.grid.window_around(region.mask_grid.corners_mm)
+    values = volume.voxels[window]
+    start = [span.start for span in window]
+    allowed = Region.from_mask(volume.grid, (values >= low) & (values <= high), start)
+    return intersect(region, allowed)
+
+
+def box_region(grid: Grid, box: Box) -> Region:
+    """The voxels whose centres lie in a box."""
+    target = part_of(grid, grid.window_around(box.corners_mm))
+    if target is None:
+        return Region.empty(grid)
+    start, part = target
+    z, y, x = np.indices(part.shape, sparse=True)
+    mask = np.ones(part.shape, bool)
+    for row, low, high in zip(part.affine[:3], box.low_mm, box.high_mm, strict=True):
+        place = sum((i * step for i, step in zip((z, y, x), row, strict=False) if step), row[3])
+        mask &= (place >= low) & (place <= high)
+    return Region.from_mask(grid, mask, start)
