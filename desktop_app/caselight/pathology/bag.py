@@ -1,6 +1,7 @@
 """Tiles, their features, and what attention makes of them. Slide space is level-0 pixels."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from caselight.runtime.arrays import Array
 
@@ -23,6 +24,25 @@ class Tile:
     size: int
 
 
+@dataclass(frozen=True, slots=True)
+class Rectangle:
+    """A rectangle by its top left corner, on the slide with this ID."""
+
+    slide: str
+    x: int
+    y: int
+    width: int
+    height: int
+
+
+@dataclass(frozen=True, slots=True)
+class LeftOut:
+    """A tile that is not glass, but that tissue detection kept from the bag."""
+
+    tile: Tile
+    reason: Literal["pen", "blur"]
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Bag:
     """One specimen's tiles, with a row of ``features`` each. Provisional until complete."""
@@ -32,6 +52,7 @@ class Bag:
     encoder: str
     tiling: Tiling
     complete: bool = True
+    left_out: tuple[LeftOut, ...] = ()
 
 
 @dataclass(frozen=True, slots=True, eq=False)

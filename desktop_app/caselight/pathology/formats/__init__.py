@@ -1,0 +1,1 @@
+"""Readers that give any slide format as a pyramid of RGB levels."""
