@@ -1,0 +1,141 @@
+"""Every feature's name and meaning. The entries themselves are in ``definitions.tsv``."""
+
+import csv
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from functools import cache
+from importlib.resources import files
+from typing import Literal, TypeAlias, get_args
+
+from caselight.runtime.errors import InputError
+
+Aggregation: TypeAlias = Literal["2D_avg", "2D_comb", "2_5D_avg", "2_5D_comb", "3D_avg", "3D_comb"]
+FILTER_SEPARATOR = "__"
+
+
+class Family(StrEnum):
+    MORPHOLOGY = "morphology"
+    AUTOCORRELATION = "autocorrelation"
+    LOCAL_INTENSITY = "local_intensity"
+    STATISTICS = "statistics"
+    HISTOGRAM = "histogram"
+    IVH = "ivh"
+    GLCM = "glcm"
+    GLRLM = "glrlm"
+    GLSZM = "glszm"
+    GLDZM = "gldzm"
+    NGTDM = "ngtdm"
+    NGLDM = "ngldm"
+    ITK_SHAPE = "itk_shape"
+    ITK_INTENSITY = "itk_intensity"
+    ITK_GLCM = "itk_glcm"
+    ITK_GLRLM = "itk_glrlm"
+
+    @property
+    def label(self) -> str:
+        return _FAMILY_LABELS[self]
+
+
+_FAMILY_LABELS = {
+    Family.MORPHOLOGY: "Morphology",
+    Family.AUTOCORRELATION: "Spatial autocorrelation",
+    Family.LOCAL_INTENSITY: "Local intensity",
+    Family.STATISTICS: "Intensity statistics",
+    Family.HISTOGRAM: "Intensity histogram",
+    Family.IVH: "Intensity-volume histogram",
+    Family.GLCM: "Co-occurrence (GLCM)",
+    Family.GLRLM: "Run length (GLRLM)",
+    Family.GLSZM: "Size zone (GLSZM)",
+    Family.GLDZM: "Distance zone (GLDZM)",
+    Family.NGTDM: "Grey tone difference (NGTDM)",
+    Family.NGLDM: "Grey level dependence (NGLDM)",
+    Family.ITK_SHAPE: "Geometry (ITK)",
+    Family.ITK_INTENSITY: "Intensity (ITK)",
+    Family.ITK_GLCM: "Co-occurrence (ITK)",
+    Family.ITK_GLRLM: "Run length (ITK)",
+}
+ITK_FAMILIES = tuple(family for family in Family if family.startswith("itk_"))
+IBSI_FAMILIES = tuple(family for family in Family if family not in ITK_FAMILIES)
+
+# A suffix's words in a label, and its sentence in a definition.
+_SUFFIXES = {
+    "2D_avg": ("2D, averaged", "Averaged over slices and their 4 directions."),
+    "2D_comb": ("2D, slice-merged", "Directions merged in each slice, then averaged over slices."),
+    "2_5D_avg": ("2.5D, direction-merged", "Slices merged, then averaged over 4 directions."),
+    "2_5D_comb": ("2.5D, merged", "From one matrix of all slices and their 4 directions."),
+    "3D_avg": ("3D, averaged", "Averaged over 13 directions."),
+    "3D_comb": ("3D, merged", "From one matrix of all 13 directions."),
+    "2D": ("2D", "Averaged over slices."),
+    "2_5D": ("2.5D", "From the slices' matrices, merged."),
+    "3D": ("3D", "From the whole volume."),
+    "mean": ("mean", "The mean over 13 directions."),
+    "sd": ("SD", "The standard deviation over 13 directions."),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Definition:
+    """``family`` is a heading to show. An empty ``unit`` or ``ibsi_id`` means there is none."""
+
+    label: str
+    family: str
+    definition: str
+    unit: str
+    ibsi_id: str
+
+
+def describe(name: str, image_units: str = "image units") -> Definition:
+    """A feature by its name in ``Features.values``, such as ``cm_joint_entr_3D_comb``."""
+    filter_name, _, feature = name.rpartition(FILTER_SEPARATOR)
+    found = _definitions().get(feature)
+    if found is None:
+        raise InputError(f"There is no radiomics feature '{name}'.")
+    if filter_name:
+        found, image_units = replace(found, family=f"{found.family}, {filter_name}"), "response"
+    return replace(found, unit=found.unit.format(I=image_units))
+
+
+@cache
+def tags(family: Family) -> tuple[str, ...]:
+    """A family's features before any suffix, in the standard's order."""
+    return tuple(row["tag"] for row in _rows() if row["family"] == family)
+
+
+def suffixes(family: Family, aggregations: tuple[Aggregation, ...]) -> tuple[str, ...]:
+    """The ways in which a family's matrices are aggregated; none where it has no matrices."""
+    if family in (Family.GLCM, Family.GLRLM):
+        return tuple(dict.fromkeys(aggregations))
+    if family in (Family.GLSZM, Family.GLDZM, Family.NGTDM, Family.NGLDM):
+        return tuple(dict.fromkeys(each.rpartition("_")[0] for each in aggregations))
+    return ("mean", "sd") if family in (Family.ITK_GLCM, Family.ITK_GLRLM) else ()
+
+
+@cache
+def family_features(family: Family, aggregations: tuple[Aggregation, ...]) -> tuple[str, ...]:
+    endings = [f"_{suffix}" for suffix in suffixes(family, aggregations)] or [""]
+    return tuple(tag + ending for ending in endings for tag in tags(family))
+
+
+@cache
+def _rows() -> list[dict[str, str]]:
+    text = files("caselight.radiomics").joinpath("definitions.tsv").read_text(encoding="utf-8")
+    return list(csv.DictReader(text.splitlines(), delimiter="\t"))
+
+
+@cache
+def _definitions() -> dict[str, Definition]:
+    found = {}
+    for row in _rows():
+        family = Family(row["family"])
+        plain = Definition(
+            row["label"], family.label, row["definition"], row["unit"], row["ibsi_id"]
+        )
+        endings = suffixes(family, get_args(Aggregation))
+        for suffix in endings:
+            words, sentence = _SUFFIXES[suffix]
+            found[f"{row['tag']}_{suffix}"] = replace(
+                plain, label=f"{plain.label} ({words})", definition=f"{plain.definition} {sentence}"
+            )
+        if not endings:
+            found[row["tag"]] = plain
+    return found

@@ -1,0 +1,111 @@
+"""From an image and a region to the voxels that features are computed on, in IBSI's order."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from caselight.contours.mapping import onto_grid
+from caselight.contours.region import Region
+from caselight.imaging.geometry import Grid
+from caselight.imaging.volume import Volume
+from caselight.radiomics.distribution import Distribution
+from caselight.radiomics.features import UndefinedError
+from caselight.radiomics.resampling import resample_region, resample_window
+from caselight.radiomics.settings import RadiomicsSettings
+from caselight.runtime.arrays import Array
+
+MOST_BOX_VOXELS = 60_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """A region on the grid of the analysis, with the image around it.
+
+    ``surround`` is the image over the region's box and a margin, and ``box`` finds the one in the
+    other. ``kept`` is IBSI's intensity mask: the voxels of the region that re-segmentation leaves.
+    """
+
+    region: Region
+    surround: Array
+    box: tuple[slice, ...]
+    kept: Array
+    settings: RadiomicsSettings
+
+    @cached_property
+    def intensities(self) -> Array:
+        """The image over the region's box."""
+        return np.ascontiguousarray(self.surround[self.box])
+
+    @cached_property
+    def distribution(self) -> Distribution:
+        values = self.intensities[self.kept]
+        if not values.size:
+            raise UndefinedError("No voxel of the region has an intensity in the range analysed.")
+        return Distribution.of(values)
+
+    @property
+    def steps_mm(self) -> Array:
+        """The LPS step along each array axis, one to a row."""
+        return self.region.grid.affine[:3, :3].T
+
+
+def place(region: Region, image_grid: Grid, settings: RadiomicsSettings) -> Region:
+    """The region on the grid of the analysis."""
+    if region.is_empty:
+        raise UndefinedError("The structure is empty.")
+    region = onto_grid(region, image_grid)
+    if region.is_empty:
+        raise UndefinedError("The structure holds no voxel of this image.")
+    grid = _analysis_grid(image_grid, settings)
+    box_voxels = region.mask.size * image_grid.voxel_ml / grid.voxel_ml
+    if box_voxels > MOST_BOX_VOXELS:
+        raise UndefinedError(
+            f"The structure's box holds {box_voxels / 1e6:,.0f} million voxels, and the limit is "
+            f"{MOST_BOX_VOXELS // 10**6} million. Use a larger spacing_mm."
+        )
+    if grid is not image_grid:
+        region = resample_region(region, grid)
+    if region.is_empty:
+        raise UndefinedError(
+            f"The structure vanishes when resampled to {settings.spacing_mm:g} mm."
+        )
+    return region
+
+
+def prepare(volume: Volume, region: Region, margin: Array, settings: RadiomicsSettings) -> Sample:
+    """Interpolate around a placed region, ``margin`` voxels beyond its box, and re-segment."""
+    start = np.maximum(region.start - margin, 0)
+    stop = np.minimum(np.add(region.start, region.mask.shape) + margin, region.grid.shape)
+    surround = resample_window(volume, region.grid.crop(start, stop - start), settings)
+    box = tuple(map(slice, region.start - start, region.start - start + region.mask.shape))
+    return Sample(region, surround, box, _resegment(surround[box], region.mask, settings), settings)
+
+
+def _analysis_grid(grid: Grid, settings: RadiomicsSettings) -> Grid:
+    """The size is rounded up, and the two grids' centres coincide."""
+    if settings.spacing_mm is None:
+        return grid
+    step = settings.spacing_mm
+    spacing = (grid.spacing_mm[0] if settings.resample_in_plane_only else step, step, step)
+    # A header's rounding of the spacing must not add a row.
+    z, y, x = (
+        max(1, math.ceil(size * old / new - 1e-3))
+        for size, old, new in zip(grid.shape, grid.spacing_mm, spacing, strict=True)
+    )
+    centred = replace(grid, shape=(z, y, x), spacing_mm=spacing, origin_mm=grid.centre_mm)
+    return centred.crop((1 - np.array(centred.shape)) / 2, centred.shape)
+
+
+def _resegment(intensities: Array, mask: Array, settings: RadiomicsSettings) -> Array:
+    kept: Array = mask & np.isfinite(intensities)
+    low, high = settings.intensity_range
+    if low is not None:
+        kept &= intensities >= low
+    if high is not None:
+        kept &= intensities <= high
+    if settings.outlier_sigmas and kept.any():
+        values = intensities[kept].astype(float)
+        kept[kept] = np.abs(values - values.mean()) <= settings.outlier_sigmas * values.std()
+    return kept
