@@ -1,0 +1,188 @@
+"""A scan made ready for matching: one intensity scale, several resolutions, and its body."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import ndimage
+
+from caselight.imaging.geometry import Box, Grid
+from caselight.imaging.volume import Units, Volume
+from caselight.registration import kernels
+from caselight.runtime.arrays import Array
+from caselight.runtime.progress import Progress
+
+# Scanners fill what lies outside their field of view with values well below air.
+PADDING_BELOW_HU = -1400
+AIR_HU = -1000
+SOFT_TISSUE_HU = (-150, 250)
+SOFT_TISSUE_GAIN = 1.0
+DENSEST_HU = 1200
+SOLID_ABOVE = 0.45
+MAX_VOXELS = 24_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Level:
+    """Intensities on which air is 0 and soft tissue about 1. NaN is unknown."""
+
+    voxels: Array
+    grid: Grid
+
+    def sample(self, points_mm: Array, matrix: Array | None = None) -> Array:
+        """(4, n): the value at matrix · point, and its gradient with respect to the point."""
+        to_index = self.grid.inverse_affine if matrix is None else self.grid.inverse_affine @ matrix
+        out = np.empty((4, len(points_mm)), np.float32)
+        points = np.ascontiguousarray(points_mm, np.float32)
+        kernels.interpolate(self.voxels, to_index.astype(np.float32), points, out)
+        return out
+
+    def shrunk(self, spacing_mm: float) -> "Level":
+        factors = _factors(self.grid, spacing_mm)
+        return Level(_block_means(self.voxels, factors), _block_grid(self.grid, factors))
+
+    def blurred(self, sigma_mm: float) -> "Level":
+        """By three taps along each axis, which reach a σ of 0.8 voxels at most."""
+        voxels = self.voxels
+        for axis, spacing in enumerate(self.grid.spacing_mm):
+            side = np.float32(min((sigma_mm / spacing) ** 2 / 2, 0.3))
+            if side > 0.08:
+                lines = np.moveaxis(voxels, axis, 0)
+                flow = lines[1:] - lines[:-1]
+                flow *= side
+                voxels = voxels.copy()
+                lines = np.moveaxis(voxels, axis, 0)
+                lines[:-1] += flow
+                lines[1:] -= flow
+        return Level(voxels, self.grid)
+
+
+class Scan:
+    """Levels are made when first asked for, each from the one before."""
+
+    def __init__(self, volume: Volume, progress: Progress) -> None:
+        voxels, grid = volume.voxels, volume.grid
+        stride = max(1, round((voxels.size / 50_000) ** (1 / 3)))
+        some = voxels[:: min(stride, 1 + len(voxels) // 16), ::stride, ::stride]
+        some = some[np.isfinite(some)].astype(np.float32)
+        self.is_ct = _is_ct(volume, some)
+        self.modality = "CT" if self.is_ct else volume.modality
+        # Small scans, of a mouse or a specimen, get proportionally small steps.
+        extent_mm = (grid.voxel_ml * 1000 * voxels.size) ** (1 / 3)
+        self.unit_mm = min(1.0, extent_mm / 100)
+        finest_mm = max(1.3 * self.unit_mm, extent_mm / MAX_VOXELS ** (1 / 3))
+        factors = _factors(grid, finest_mm)
+        scale = _ct_scale if self.is_ct else _emission_scale(some)
+        small = _block_grid(grid, factors)
+        out = np.empty(small.shape, np.float32)
+        for index in range(len(out)):
+            progress.check()
+            slab = voxels[index * factors[0] : (index + 1) * factors[0]].astype(np.float32)
+            out[index] = scale(_block_means(slab, factors))[0]
+        self._sharp = [Level(out, small)]
+        self._blurred: dict[int, Level] = {}
+
+    def level(self, index: int) -> Level:
+        """0 is the finest; 1, 2 and 3 have voxels of about 3, 6 and 12 mm."""
+        if index not in self._blurred:
+            sigma_mm = (0.0, 1.5, 4.0, 9.0)[index] * self.unit_mm
+            self._blurred[index] = self.sharp(index).blurred(sigma_mm)
+        return self._blurred[index]
+
+    def sharp(self, index: int) -> Level:
+        while len(self._sharp) <= index:
+            self._sharp.append(self._sharp[-1].shrunk(1.5 * 2 ** len(self._sharp) * self.unit_mm))
+        return self._sharp[index]
+
+    @cached_property
+    def body(self) -> Level:
+        """1 in the patient, lungs and gas included; 0 in the air and the couch. On level 2."""
+        level = self.sharp(2)
+        solid = level.voxels > (SOLID_ABOVE if self.is_ct else SOLID_ABOVE / 2)
+        # A couch is made of thin shells, which an opening removes.
+        solid = ndimage.binary_dilation(ndimage.binary_erosion(solid, border_value=1))
+        body = solid.copy()
+        for axis in range(3):
+            ahead = np.flip(np.logical_or.accumulate(np.flip(solid, axis), axis), axis)
+            body |= np.logical_or.accumulate(solid, axis) & ahead
+        if not body.any():
+            body = level.voxels > np.nanmin(level.voxels, initial=np.inf)
+        return Level((body & np.isfinite(level.voxels)).astype(np.float32), level.grid)
+
+    @cached_property
+    def core(self) -> Level:
+        """The body without its skin."""
+        core = ndimage.binary_erosion(self.body.voxels > 0, iterations=2, border_value=1)
+        thick_enough = np.count_nonzero(core) > 0.1 * np.count_nonzero(self.body.voxels)
+        return Level(core.astype(np.float32), self.body.grid) if thick_enough else self.body
+
+    @cached_property
+    def body_points_mm(self) -> Array:
+        indices = np.argwhere(self.body.voxels > 0)
+        return to_patient(self.body.grid, indices)
+
+    @cached_property
+    def body_box(self) -> Box:
+        return Box.around(self.body_points_mm, 1.5 * max(self.body.grid.spacing_mm))
+
+
+def to_patient(grid: Grid, indices: Array) -> Array:
+    """As ``Grid.to_patient``, in float32 and without waking the threads of BLAS."""
+    affine = grid.affine.astype(np.float32)
+    z, y, x = indices.T.astype(np.float32, order="C")
+    return np.stack([a * z + b * y + c * x + d for a, b, c, d in affine[:3]], 1)
+
+
+def _is_ct(volume: Volume, some: Array) -> bool:
+    if volume.units != Units.UNKNOWN or volume.modality not in ("", "OT"):
+        return volume.units == Units.HU or (volume.modality == "CT" and _looks_like_ct(some))
+    return _looks_like_ct(some)
+
+
+def _looks_like_ct(some: Array) -> bool:
+    """Air or fat well below zero, and nothing far above bone."""
+    return bool(some.size and np.mean(some < -50) > 0.02 and np.mean(some > 4000) < 0.002)
+
+
+def _ct_scale(hu: Array) -> Array:
+    """Stretches soft tissue, whose edges would otherwise count for nothing beside air and bone."""
+    scaled = np.clip(hu, AIR_HU, DENSEST_HU)
+    scaled += SOFT_TISSUE_GAIN * np.clip(hu, *SOFT_TISSUE_HU)
+    air = AIR_HU + SOFT_TISSUE_GAIN * SOFT_TISSUE_HU[0]
+    scaled -= air
+    scaled /= -air
+    scaled[hu < PADDING_BELOW_HU] = np.nan
+    return np.asarray(scaled)
+
+
+def _emission_scale(some: Array) -> Callable[[Array], Array]:
+    """Logarithmic above the body's usual value, so that a few hot lesions do not decide it all."""
+    some = np.maximum(some, 0)
+    bright = some[some > some.mean() / 2] if some.size else some
+    usual = np.float32(np.median(bright) if bright.size else 1)
+    return lambda values: np.arcsinh(np.clip(values / usual, 0, 1e3))
+
+
+def _factors(grid: Grid, spacing_mm: float) -> list[int]:
+    """Whole shrink factors that leave every axis at least eight voxels."""
+    wanted = np.floor(spacing_mm / np.array(grid.spacing_mm) + 0.5)
+    return [int(n) for n in np.clip(wanted, 1, np.maximum(np.array(grid.shape) // 8, 1))]
+
+
+def _block_grid(grid: Grid, factors: list[int]) -> Grid:
+    blocks = np.diag([*factors, 1.0])
+    blocks[:3, 3] = (np.array(factors) - 1) / 2
+    return Grid.from_affine(np.floor_divide(grid.shape, factors), grid.affine @ blocks)
+
+
+def _block_means(voxels: Array, factors: list[int]) -> Array:
+    for axis, factor in enumerate(factors):
+        if factor > 1:
+            stop = voxels.shape[axis] // factor * factor
+            parts = [
+                voxels[(slice(None),) * axis + (slice(n, stop, factor),)] for n in range(factor)
+            ]
+            voxels = sum(parts[1:], parts[0])
+    count = np.prod(factors)
+    return np.ascontiguousarray(voxels / np.float32(count) if count > 1 else voxels)

@@ -1,0 +1,113 @@
+"""Rigid, then cubic B-spline registration of two scans inside a cuboid."""
+
+import time
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from caselight.contours.region import Region
+from caselight.imaging.geometry import Box
+from caselight.imaging.volume import Volume
+from caselight.registration import kernels
+from caselight.registration.bspline import fit_spline
+from caselight.registration.pyramid import Scan
+from caselight.registration.result import Metric, Registration, RegistrationSettings
+from caselight.registration.rigid import refine_rigid
+from caselight.registration.samples import Sampler
+from caselight.registration.start import find_start
+from caselight.registration.transforms import Rigid
+from caselight.registration.verdict import measure, reason_for_failure
+from caselight.runtime.errors import InputError
+from caselight.runtime.progress import SILENT, Progress
+
+BOX_MARGIN_MM = 70.0
+FEWEST_SLICES = 4
+
+
+def default_box(regions: Iterable[Region]) -> Box:
+    """The cuboid around the GTVs, with room for the bones that hold the match in place."""
+    corners = [region.mask_grid.corners_mm for region in regions if not region.is_empty]
+    if not corners:
+        raise InputError("There is no contour to place the cuboid around.")
+    return Box.around(np.concatenate(corners), BOX_MARGIN_MM)
+
+
+def register(
+    fixed: Volume,
+    moving: Volume,
+    settings: RegistrationSettings = RegistrationSettings(),  # noqa: B008
+    progress: Progress = SILENT,
+) -> Registration:
+    """The same result on every run. A poor one comes back marked ``failed``, with its reason."""
+    _check_input(fixed, moving, settings)
+    progress.update(0, "Preparing the scans")
+    kernels.load()
+    began = time.thread_time()
+    scans = Scan(fixed, progress), Scan(moving, progress)
+    attempts = []
+    for metric in _metrics(*scans, settings.metric):
+        attempts.append(_align(*scans, metric, settings, progress.part(0.1, 1)))
+        if not attempts[-1].failed:
+            break
+    result = attempts[-1]
+    progress.update(1)
+    return replace(result, quality=replace(result.quality, cpu_seconds=time.thread_time() - began))
+
+
+def _align(
+    fixed: Scan, moving: Scan, metric: Metric, settings: RegistrationSettings, progress: Progress
+) -> Registration:
+    result = Registration(box=settings.box, metric=metric, settings=settings)
+    for name, scan in (("fixed", fixed), ("moving", moving)):
+        if len(scan.body_points_mm) < 8:
+            return replace(result, reason=f"The {name} scan is blank.")
+    whole = Sampler.inside(fixed)
+    sampler = Sampler.inside(fixed, settings.box) if settings.box else whole
+    if not (whole and sampler):
+        return replace(result, reason="The cuboid holds none of the patient. Move or enlarge it.")
+
+    progress.update(0, "Aligning rigidly")
+    box = settings.box or sampler.box
+    centre = np.add(box.low_mm, box.high_mm) / 2
+    nudge = Rigid.about(centre, np.radians(settings.nudge_degrees), settings.nudge_mm)
+    rigid = find_start(whole, moving, metric, progress).after(nudge.inverse)
+    plan = [(2, 3000, 15), (1, 5000, 10)] + [(0, 20_000, 15)] * settings.rigid_only
+    for level, count, steps in plan:
+        progress.check()
+        pair = fixed.level(level), moving.level(level)
+        rigid = refine_rigid(*pair, sampler.draw(count), rigid, metric, steps)
+    result = replace(result, rigid=rigid, box=box)
+
+    if not settings.rigid_only:
+        progress.update(0.3, "Fitting the deformation")
+        lattice = fit_spline(sampler, moving, rigid, metric, progress.part(0.3, 0.95))
+        result = replace(result, spline=lattice.finished())
+    quality = measure(result, sampler, moving)
+    return replace(result, quality=quality, reason=reason_for_failure(quality))
+
+
+def _metrics(fixed: Scan, moving: Scan, asked: Metric) -> list[Metric]:
+    """The metrics to try, in order. Two MRs, or two unlabelled files, may differ in contrast."""
+    if asked != Metric.AUTOMATIC:
+        return [asked]
+    if fixed.is_ct != moving.is_ct or len({fixed.modality, moving.modality} - {""}) > 1:
+        return [Metric.MUTUAL_INFORMATION]
+    if fixed.is_ct or "PT" in (fixed.modality, moving.modality):
+        return [Metric.CORRELATION]
+    return [Metric.CORRELATION, Metric.MUTUAL_INFORMATION]
+
+
+def _check_input(fixed: Volume, moving: Volume, settings: RegistrationSettings) -> None:
+    for name, volume in (("fixed", fixed), ("moving", moving)):
+        if min(volume.grid.shape) < FEWEST_SLICES:
+            raise InputError(
+                f"The {name} scan has {volume.grid.shape} voxels. "
+                f"Registration needs at least {FEWEST_SLICES} along each axis."
+            )
+    if not np.isfinite([settings.nudge_mm, settings.nudge_degrees]).all():
+        raise InputError("The nudge must be given in finite numbers.")
+    if box := settings.box:
+        size = np.subtract(box.high_mm, box.low_mm)
+        if not (np.isfinite(size).all() and size.min() > 0):
+            raise InputError(f"The cuboid from {box.low_mm} to {box.high_mm} mm has no volume.")
