@@ -1,0 +1,1 @@
+"""The demo's patients, generated as real DICOM and real slide files."""

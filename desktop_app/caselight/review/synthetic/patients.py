@@ -1,0 +1,180 @@
+"""The demo's two patients. Nothing here comes from a real person."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date, datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from caselight.contours.structure import Role, Structure
+from caselight.review.synthetic.examination import FDG, PSMA, Examination
+from caselight.review.synthetic.posture import Posture
+from caselight.review.synthetic.shapes import Beads, Part
+from caselight.review.synthetic.study import Outline, Study
+from caselight.runtime.errors import InputError
+from caselight.runtime.progress import SILENT, Progress
+
+
+class Treatment(NamedTuple):
+    kind: str
+    start: date
+    end: date
+
+
+class PsaValue(NamedTuple):
+    date: date
+    value: float
+    """In ng/mL."""
+
+
+@dataclass(frozen=True, slots=True)
+class SyntheticPatient:
+    """Files under ``folder``, and what a reader would have recorded about them."""
+
+    folder: Path
+    structures: tuple[tuple[Structure, ...], ...]
+    """One tuple for each study in date order, on that study's CT grid."""
+    clinical: Mapping[str, str]
+    treatments: tuple[Treatment, ...] = ()
+    psa_history: tuple[PsaValue, ...] = ()
+
+
+_TUMOUR = ("tumour", "tumour core")
+_PRIMARY = Outline("GTVp", Role.PRIMARY, (86, 220, 255), _TUMOUR)
+_NODE = Outline("GTVn1", Role.NODE, (124, 240, 132), ("node",))
+_PROSTATE = Outline("Prostate", Role.PROSTATE, (214, 150, 255), ("prostate", *_TUMOUR))
+_LIVER = Outline("Liver", Role.REFERENCE, (120, 160, 255), ("liver reference",))
+
+
+def write_anal_patient(folder: Path, progress: Progress = SILENT) -> SyntheticPatient:
+    """Anal cancer with a groin node: FDG PET/CT before, during and after chemoradiotherapy."""
+    studies = _anal_studies()
+    structures = _write_studies(folder, studies, (_PRIMARY, _NODE, _LIVER), progress)
+    clinical = {"diagnosis": "anal", "age": str(studies[0].exam.age_years)}
+    treatment = Treatment("chemoradiotherapy", date(2024, 3, 18), date(2024, 4, 24))
+    progress.update(1)
+    return SyntheticPatient(folder, structures, clinical, (treatment,))
+
+
+def write_prostate_patient(folder: Path, progress: Progress = SILENT) -> SyntheticPatient:
+    """Prostate cancer with a pelvic node, not yet treated: biopsy slides and a PSMA PET/CT."""
+    study = _prostate_study()
+    outlines = (_PRIMARY, _NODE, _PROSTATE, _LIVER)
+    structures = _write_studies(folder, [study], outlines, progress.part(0, 0.3))
+    clinical = {
+        "diagnosis": "prostate",
+        "age": str(study.exam.age_years),
+        "psa": "14.2",
+        "biopsy_grade_group": "3",
+        "clinical_stage": "T2b",
+        "positive_cores": "5",
+        "negative_cores": "7",
+    }
+    psa_history = (
+        PsaValue(date(2020, 5, 12), 2.9),
+        PsaValue(date(2021, 6, 3), 3.8),
+        PsaValue(date(2022, 6, 21), 5.6),
+        PsaValue(date(2023, 5, 30), 8.3),
+        PsaValue(date(2023, 12, 5), 11.7),
+        PsaValue(date(2024, 4, 9), 14.2),
+    )
+    progress.update(1)
+    return SyntheticPatient(folder, structures, clinical, psa_history=psa_history)
+
+
+def _write_studies(
+    folder: Path, studies: Sequence[Study], outlines: tuple[Outline, ...], progress: Progress
+) -> tuple[tuple[Structure, ...], ...]:
+    share = 1 / len(studies)
+    try:
+        return tuple(
+            study.write(folder, outlines, progress.part(n * share, (n + 1) * share))
+            for n, study in enumerate(studies)
+        )
+    except OSError as error:
+        raise InputError(f"{folder} cannot be written: {error.strerror or error}.") from error
+
+
+def _lobes(tissue: str, *tubes: Sequence[tuple[float, float, float, float]]) -> Part:
+    return Part(tissue, tuple(map(Beads.along, tubes)))
+
+
+def _anal_studies() -> list[Study]:
+    def exam(started: datetime, uptake_minutes: int, weight_kg: float, phase: str) -> Examination:
+        description = f"Synthetic FDG PET/CT, {phase} treatment"
+        born = date(1962, 9, 14)
+        return Examination("Anal", born, 1.76, weight_kg, started, uptake_minutes, FDG, description)
+
+    before = (
+        _lobes(
+            "tumour",
+            [(1, 44, -64, 11), (4, 41, -48, 17), (5, 39, -32, 14), (8, 44, -21, 8)],
+            [(12, 46, -50, 11), (20, 51, -42, 8)],
+            [(-4, 33, -52, 10), (-11, 31, -44, 7)],
+            [(10, 32, -38, 9), (14, 29, -30, 6)],
+        ),
+        _lobes("tumour core", [(3, 43, -56, 8), (8, 42, -44, 10), (7, 39, -34, 6)]),
+        _lobes("node", [(62, -65, -34, 8), (65, -65, -23, 9)]),
+    )
+    during = (
+        _lobes(
+            "tumour",
+            [(2, 43, -59, 9), (6, 41, -47, 13), (7, 40, -35, 9)],
+            [(12, 46, -48, 8), (16, 49, -44, 6)],
+        ),
+        _lobes("tumour core", [(5, 42, -52, 6), (8, 42, -44, 7)]),
+        _lobes("node", [(63, -65, -32, 6), (64, -65, -25, 6.8)]),
+    )
+    after = (
+        _lobes("tumour", [(6, 42, -51, 7), (8, 42, -44, 8)]),
+        _lobes("tumour core", [(8, 42, -46, 4)]),
+        _lobes("node", [(63, -65, -30, 4), (64, -65, -26, 4.2)]),
+    )
+    return [
+        Study(
+            exam(datetime(2024, 3, 4, 10, 12), 61, 81, "before"),
+            before,
+            tumour_suv=15.5,
+            node_suv=9,
+            posture=Posture(),
+            centre_mm=(0, -160, -620),
+            bladder_scale=1,
+        ),
+        Study(
+            exam(datetime(2024, 4, 2, 9, 35), 58, 79, "during"),
+            during,
+            tumour_suv=9.5,
+            node_suv=5.5,
+            posture=Posture((6, -2, 7), roll_degrees=2, sway_mm=-4, belly_mm=4, breath_mm=6),
+            centre_mm=(0, -151, -584),
+            bladder_scale=1.15,
+        ),
+        Study(
+            exam(datetime(2024, 7, 22, 11, 4), 64, 76, "after"),
+            after,
+            tumour_suv=5,
+            node_suv=2.4,
+            posture=Posture((-5, 2, -5), roll_degrees=-1.5, sway_mm=5, belly_mm=8, breath_mm=-4),
+            centre_mm=(0, -172, -667),
+            bladder_scale=0.85,
+        ),
+    ]
+
+
+def _prostate_study() -> Study:
+    started, born = datetime(2024, 5, 21, 13, 20), date(1957, 2, 2)
+    description = "Synthetic PSMA PET/CT, staging"
+    lesions = (
+        _lobes("tumour", [(7, 14, -34, 6), (12, 12, -27, 9), (14, 10, -21, 7)]),
+        _lobes("tumour core", [(12, 12, -27, 6)]),
+        _lobes("node", [(44, 2, 22, 5), (45, 3, 29, 5.5)]),
+    )
+    return Study(
+        Examination("Prostate", born, 1.8, 84, started, 60, PSMA, description),
+        lesions,
+        tumour_suv=24,
+        node_suv=19,
+        posture=Posture((-2, -1, 2), roll_degrees=-1, sway_mm=3, belly_mm=-7),
+        centre_mm=(0, -148, -702),
+        bladder_scale=0.8,
+    )
