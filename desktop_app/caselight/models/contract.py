@@ -20,6 +20,10 @@ class Provenance(StrEnum):
     DERIVED = "derived"
     SIMULATED = "simulated"
 
+    @property
+    def badge(self) -> str:
+        return "derived, not validated" if self is Provenance.DERIVED else self.value
+
 
 @dataclass(frozen=True, slots=True)
 class Card:
@@ -36,6 +40,12 @@ class Card:
     licence: str
     limits: str
 
+    def rows(self) -> tuple[tuple[str, str], ...]:
+        """The card as it is shown: a heading and its text."""
+        headings = ("Source", "Cohort", "Endpoint", "Performance", "Licence", "Limits")
+        told = ((heading, getattr(self, heading.lower())) for heading in headings)
+        return (("Provenance", self.provenance.badge), *told)
+
 
 @dataclass(frozen=True, slots=True)
 class Input:
@@ -51,6 +61,15 @@ class Input:
 
 
 @dataclass(frozen=True, slots=True)
+class Scan:
+    """A PET time point: its tracer, and the kinds of treatment begun before it."""
+
+    phase: str
+    tracer: str
+    after: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True, slots=True)
 class Situation:
     """What decides whether a model applies. An empty value is not known."""
 
@@ -58,6 +77,18 @@ class Situation:
     treatments: frozenset[str] = frozenset()
     tracers: frozenset[str] = frozenset()
     synthetic: bool = False
+    course: tuple[str, ...] = ()
+    """The kinds of the dated treatments, earliest first."""
+    scans: tuple[Scan, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """One of several results that a prediction shows side by side."""
+
+    label: str
+    text: str
+    fraction: float | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +101,9 @@ class Prediction:
     """A sentence with the horizon, threshold, group or interval."""
     fraction: float | None = None
     """The length of the bar, for a result on a 0–1 scale."""
+    threshold: float | None = None
+    """Where on the bar a decision usually turns."""
+    parts: tuple[Part, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,6 +134,10 @@ class OutOfScopeError(Exception):
     """Raised by ``predict`` for values that pass their ranges but that the model does not cover."""
 
 
+class NeedsInputError(Exception):
+    """Raised by ``predict`` with the names of optional inputs that these values call for."""
+
+
 class RiskModel(ABC):
     """Importing and building a model is quick: weights and heavy libraries load on first use."""
 
@@ -110,6 +148,8 @@ class RiskModel(ABC):
     """The diagnoses it is for; empty for any."""
     version: str = "1"
     """Changes whenever the same inputs could give another result."""
+    instant: bool = False
+    """It scores within a millisecond or so, so the window need not run it as a job."""
 
     def why_not(self, situation: Situation) -> str | None:
         """A reason, beyond the diagnosis, that the model does not apply."""

@@ -1,0 +1,93 @@
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from caselight.cli.options import AsJson
+from caselight.cli.output import print_json, print_table, terminal_progress
+from caselight.runtime.errors import InputError
+
+if TYPE_CHECKING:
+    from caselight.models.scoring import Score
+
+
+def command(
+    case: Annotated[Path | None, Argument(help="A .caselight file.")] = None,
+    model: Annotated[
+        str | None, Option(metavar="ID", help="One model, by its ID or the path of its file.")
+    ] = None,
+    settings: Annotated[
+        list[str] | None,
+        Option("--set", metavar="NAME=VALUE", help="An input. With a case, a what-if."),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Score a case with every model, or typed values with one.
+
+    Example: caselight score --model mskcc-nodes --set age=67 --set psa=12
+    --set biopsy_grade_group=3 --set clinical_stage=T2b
+    """
+    from caselight.models.discovery import find_model
+    from caselight.models.fields import split_setting
+    from caselight.models.typed import score_values
+
+    typed = dict(map(split_setting, settings or ()))
+    if case:
+        scores = _score_case(case, model, typed)
+    elif model:
+        scores = (score_values(find_model(model), typed),)
+    else:
+        raise InputError(
+            "Give a case, or --model with --set values. `caselight models` lists them."
+        )
+    if as_json:
+        print_json({"scores": [_document(score) for score in scores]})
+    else:
+        _print([score for score in scores if score.fits or model])
+
+
+def _score_case(path: Path, model: str | None, typed: dict[str, str]) -> tuple["Score", ...]:
+    from dataclasses import replace
+
+    from caselight.cases.file import read_case
+    from caselight.models.discovery import find_model
+    from caselight.models.fields import with_typed
+    from caselight.review.results import Immediate
+    from caselight.review.scoring import score_case
+
+    case = read_case(path)
+    for name, text in typed.items():
+        case = replace(case, clinical=with_typed(case.clinical, name, text))
+    with terminal_progress("Scoring") as progress:
+        return score_case(case, Immediate(progress), [find_model(model)] if model else None)
+
+
+def _document(score: "Score") -> dict[str, object]:
+    prediction = score.prediction
+    return {
+        "model": score.model.id,
+        "status": score.status,
+        "values": score.values,
+        "missing": score.missing,
+        "reason": score.reason or None,
+        "headline": prediction.headline if prediction else None,
+        "detail": prediction.detail if prediction else None,
+        "provenance": score.model.card.provenance,
+        "version": score.model.version,
+        "inputs": {k: v for k, v in score.inputs.items() if isinstance(v, int | float | str)},
+        "contributions": {part.input: part.amount for part in score.explanation.contributions},
+    }
+
+
+def _print(scores: Sequence["Score"]) -> None:
+    rows = []
+    for score in scores:
+        result, said = score.status.replace("_", " "), [score.reason]
+        if score.missing:
+            said.append(f"Set {', '.join(score.missing)}.")
+        if prediction := score.prediction:
+            result = prediction.headline
+            said = [prediction.detail, *(f"{p.label}: {p.text}" for p in prediction.parts)]
+        rows.append((score.model.id, result, "\n".join(said), score.model.card.provenance.badge))
+    print_table(("Model", "Result", "Detail", "Provenance"), rows)

@@ -1,0 +1,254 @@
+"""The fields of the clinical record, and how each is read from what a person types.
+
+Values that differ only in when they were taken have a field each, so none stands in for another.
+"""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from enum import Enum, auto
+from typing import TypeAlias
+
+from caselight.models.record import ClinicalRecord
+from caselight.runtime.errors import InputError
+from caselight.tables import cells
+
+Value: TypeAlias = bool | float | str
+
+
+class Kind(Enum):
+    NUMBER = auto()
+    COUNT = auto()
+    FLAG = auto()
+    CHOICE = auto()
+    GRADE_GROUP = auto()
+    GLEASON = auto()
+    CLINICAL_STAGE = auto()
+    PATHOLOGICAL_STAGE = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Field:
+    """``valid`` is what can be true of a patient. A model may cover less."""
+
+    name: str
+    label: str
+    group: str
+    kind: Kind = Kind.NUMBER
+    unit: str = ""
+    valid: tuple[float, float] | None = None
+    choices: tuple[str, ...] = ()
+    words: Mapping[str, Value] = field(default_factory=dict)
+    """Other ways to type a value. For a number, the first is how it is shown."""
+    diagnoses: tuple[str, ...] = ("prostate",)
+    """Empty for every diagnosis."""
+
+    @classmethod
+    def free(cls, name: str, label: str, unit: str = "", choices: tuple[str, ...] = ()) -> "Field":
+        """A number or a choice that a model names and the table below does not."""
+        kind = Kind.CHOICE if choices else Kind.NUMBER
+        return cls(name, label, OTHER, kind, unit, choices=choices, diagnoses=())
+
+    def read(self, text: str) -> Value:
+        """What the text means, whatever the range. Raises ``InputError`` quoting the text."""
+        word = " ".join(text.lower().replace("_", " ").split())
+        if word in self.words:
+            return self.words[word]
+        match self.kind:
+            case Kind.FLAG:
+                return cells.parse_yes_no(text)
+            case Kind.CHOICE:
+                return self._chosen(re.sub(r" (cancer|carcinoma)$", "", word), text)
+            case Kind.GLEASON:
+                gleason = cells.parse_gleason(text)
+                return f"{gleason.primary}+{gleason.secondary}"
+            case Kind.GRADE_GROUP:
+                return _grade_group(word)
+            case Kind.CLINICAL_STAGE | Kind.PATHOLOGICAL_STAGE:
+                return self._stage(text)
+        if word.endswith("%") and self.unit != "%":
+            raise InputError(f"{cells.quoted(text)} is a percentage, which this is not.")
+        # 1 µg/L is 1 ng/mL.
+        number = re.sub(r"[uµμ]g/l$", "", word) if self.unit == "ng/mL" else word
+        value = cells.parse_number(number, unit=self.unit)
+        if self.kind is Kind.COUNT and not value.is_integer():
+            raise InputError(f"{cells.quoted(text)} is not a whole number.")
+        return value
+
+    def parse(self, text: str) -> Value | None:
+        """A possible value, or None for a blank."""
+        if cells.is_missing(text):
+            return None
+        value = self.read(text)
+        if isinstance(value, float):
+            if self.valid and not self.valid[0] <= value <= self.valid[1]:
+                raise InputError(f"{value:g} is outside {self.range_text}.")
+            if self.words and value not in self.words.values():
+                raise InputError(f"{value:g} is not one of {', '.join(self.options)}.")
+        elif self.choices and value not in self.choices:
+            raise InputError(f"{cells.quoted(text)} is not one of {', '.join(self.choices)}.")
+        return value
+
+    def show(self, value: Value) -> str:
+        """Text that ``parse`` reads back, without the unit."""
+        if isinstance(value, bool):
+            return "yes" if value else "no"
+        if isinstance(value, str):
+            return value
+        return next((word for word, meant in self.words.items() if meant == value), f"{value:.10g}")
+
+    @property
+    def options(self) -> tuple[str, ...]:
+        """What a form offers to pick from; empty for a free number."""
+        if self.kind is Kind.FLAG:
+            return ("no", "yes")
+        if self.kind is Kind.GRADE_GROUP:
+            return ("1", "2", "3", "4", "5")
+        return self.choices or tuple(self.words)
+
+    @property
+    def range_text(self) -> str:
+        return f"{self.valid[0]:g} to {self.valid[1]:g} {self.unit}".strip() if self.valid else ""
+
+    def _chosen(self, word: str, text: str) -> str:
+        for choice in self.choices:
+            if word.replace("-", " ") == choice.lower().replace("-", " "):
+                return choice
+        raise InputError(f"{cells.quoted(text)} is not one of {', '.join(self.choices)}.")
+
+    def _stage(self, text: str) -> str:
+        stage = cells.parse_t_stage(text)
+        if stage.basis == ("p" if self.kind is Kind.CLINICAL_STAGE else "c"):
+            typed = "pathological" if stage.basis == "p" else "clinical"
+            raise InputError(f"{cells.quoted(text)} is a {typed} stage, which has its own field.")
+        return stage.category
+
+
+def _grade_group(word: str) -> float:
+    if "+" in word or word.endswith(("7a", "7b")):
+        return float(cells.parse_gleason(word).grade_group)
+    if total := re.fullmatch(r"(?:gleason|gs)(?: score)? ?(6|8|9|10)", word):
+        return {"6": 1.0, "8": 4.0}.get(total[1], 5.0)
+    if group := re.fullmatch(r"(?:isup|gg|grade|group|[ :])*(\d\d?)(?:[.,]0+)?", word):
+        return float(group[1])
+    raise InputError(f"{cells.quoted(word)} is not a grade group (1 to 5) or a score such as 3+4.")
+
+
+DIAGNOSES = ("prostate", "anal", "head and neck", "lung", "other")
+PROSTATECTOMY = "prostatectomy"
+RADIOTHERAPY = "radiotherapy"
+SALVAGE_RADIOTHERAPY = "salvage radiotherapy"
+HORMONE_THERAPY = "hormone therapy"
+CHEMORADIOTHERAPY = "chemoradiotherapy"
+TREATMENTS = (
+    *(PROSTATECTOMY, RADIOTHERAPY, SALVAGE_RADIOTHERAPY, HORMONE_THERAPY, CHEMORADIOTHERAPY),
+    *("chemotherapy", "radioligand therapy", "other surgery"),
+)
+"""The kinds of ``Treatment``."""
+
+PATIENT, BIOPSY, IMAGING = "Patient", "At diagnosis", "MRI and PSMA PET"
+SURGERY, RECURRENCE, OTHER = "Prostatectomy", "At recurrence", "For your own models"
+
+_PSA, _GRADE, _PERCENT, _CORES = (0.0, 10_000.0), (1.0, 5.0), (0.0, 100.0), (0.0, 100.0)
+_LATER_STAGES = ("T2", "T2a", "T2b", "T2c", "T3", "T3a", "T3b", "T3c", "T4")
+_STAGES = ("T1", "T1a", "T1b", "T1c", *_LATER_STAGES)
+_GLEASON = tuple(f"{first}+{second}" for first in (3, 4, 5) for second in (3, 4, 5))
+_MRI_STAGES = ("organ-confined", "extracapsular extension", "seminal vesicle invasion")
+_MRI_WORDS = {
+    word: stage
+    for stage, words in zip(
+        _MRI_STAGES,
+        ("confined oc t2", "extension ece epe t3a", "vesicle svi t3b"),
+        strict=True,
+    )
+    for word in words.split()
+} | {"seminal vesicle": _MRI_STAGES[2]}
+
+# fmt: off
+_TABLE = (
+    Field("diagnosis", "Diagnosis", PATIENT, Kind.CHOICE, choices=DIAGNOSES, diagnoses=(),
+          words={"anus": "anal", "anal canal": "anal", "nsclc": "lung"}),
+    Field("age", "Age at diagnosis", PATIENT, unit="years", valid=(0, 120), diagnoses=()),
+
+    Field("psa", "PSA at diagnosis", BIOPSY, unit="ng/mL", valid=_PSA),
+    Field("clinical_stage", "Clinical stage", BIOPSY, Kind.CLINICAL_STAGE, choices=_STAGES),
+    Field("biopsy_grade_group", "Biopsy grade group", BIOPSY, Kind.GRADE_GROUP, valid=_GRADE),
+    Field("biopsy_gleason", "Biopsy Gleason score", BIOPSY, Kind.GLEASON, choices=_GLEASON),
+    Field("positive_cores", "Positive cores", BIOPSY, Kind.COUNT, valid=_CORES),
+    Field("negative_cores", "Negative cores", BIOPSY, Kind.COUNT, valid=_CORES),
+    Field("high_grade_cores", "Cores of grade group 4–5", BIOPSY, Kind.COUNT, valid=_CORES),
+    Field("max_core_involvement", "Most cancer in one core", BIOPSY, unit="%", valid=_PERCENT),
+    Field("prostate_volume", "Prostate volume", BIOPSY, unit="mL", valid=(1, 1000)),
+
+    Field("mri_stage", "MRI stage", IMAGING, Kind.CHOICE, choices=_MRI_STAGES, words=_MRI_WORDS),
+    Field("mri_lesion_diameter", "Largest lesion on MRI", IMAGING, unit="mm", valid=(0, 200)),
+    Field("targeted_grade_group", "Targeted biopsy grade group", IMAGING, Kind.GRADE_GROUP,
+          valid=_GRADE),
+    Field("significant_cores", "Systematic cores of grade group ≥ 2", IMAGING, unit="%",
+          valid=_PERCENT),
+    Field("psa_at_pet", "PSA at PET", IMAGING, unit="ng/mL", valid=_PSA),
+    Field("pet_n_status", "Nodes in the PET report", IMAGING, valid=(0, 1),
+          words={"negative": 0.0, "equivocal": 0.5, "positive": 1.0}),
+
+    Field("psa_before_surgery", "PSA before surgery", SURGERY, unit="ng/mL", valid=_PSA),
+    Field("path_stage", "Pathological stage", SURGERY, Kind.PATHOLOGICAL_STAGE,
+          choices=_LATER_STAGES),
+    Field("path_grade_group", "Prostatectomy grade group", SURGERY, Kind.GRADE_GROUP, valid=_GRADE),
+    Field("margin_positive", "Positive margin", SURGERY, Kind.FLAG,
+          words={"r0": False, "r1": True}),
+    Field("ece", "Extraprostatic extension", SURGERY, Kind.FLAG),
+    Field("svi", "Seminal vesicle invasion", SURGERY, Kind.FLAG),
+    Field("lni", "Positive nodes", SURGERY, Kind.FLAG,
+          words={"n0": False, "pn0": False, "n1": True, "pn1": True}),
+
+    Field("psa_before_salvage", "PSA before salvage", RECURRENCE, unit="ng/mL", valid=_PSA),
+    Field("salvage_dose", "Salvage radiotherapy dose", RECURRENCE, unit="Gy", valid=(20, 100)),
+    Field("salvage_adt", "Hormone therapy with salvage", RECURRENCE, Kind.FLAG),
+    Field("psa_doubling_time", "PSA doubling time", RECURRENCE, unit="months", valid=(0, 1200)),
+    Field("time_to_failure", "Radiotherapy to PSA failure", RECURRENCE, unit="months",
+          valid=(0, 600)),
+)
+# fmt: on
+FIELDS = {entry.name: entry for entry in _TABLE}
+
+
+def field_named(name: str) -> Field:
+    if name not in FIELDS:
+        close = get_close_matches(name.lower(), FIELDS)
+        raise InputError(
+            f"There is no clinical field {cells.quoted(name)}. "
+            + (f"Did you mean {' or '.join(close)}?" if close else f"Use {', '.join(FIELDS)}.")
+        )
+    return FIELDS[name]
+
+
+def parse_value(name: str, text: str) -> Value | None:
+    """The value of a field as typed, or None for a blank. Raises ``InputError`` naming it."""
+    entry = field_named(name)
+    try:
+        return entry.parse(text)
+    except InputError as error:
+        raise InputError(f"{entry.label} ({name}): {error}") from None
+
+
+def with_typed(record: ClinicalRecord, name: str, text: str) -> ClinicalRecord:
+    """The record with a field typed. The biopsy's Gleason score and grade group stay in step."""
+    value = parse_value(name, text)
+    record = record.with_value(name, value)
+    if name == "biopsy_gleason" and value is not None:
+        return record.with_value("biopsy_grade_group", _grade_group(str(value)))
+    if name == "biopsy_grade_group":
+        gleason = FIELDS["biopsy_gleason"].read(text) if "+" in text else None
+        gleason = gleason or record.values.get("biopsy_gleason")
+        agrees = gleason in _GLEASON and _grade_group(str(gleason)) == value
+        return record.with_value("biopsy_gleason", gleason if agrees else None)
+    return record
+
+
+def split_setting(setting: str) -> tuple[str, str]:
+    """The two sides of ``name=value``."""
+    name, equals, text = setting.partition("=")
+    if not equals:
+        raise InputError(f"{cells.quoted(setting)} is not of the form name=value.")
+    return name.strip(), text

@@ -1,0 +1,56 @@
+"""Scoring values that are typed, with no case."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from caselight.models.contract import Input, RiskModel
+from caselight.models.fields import FIELDS, Field
+from caselight.models.inputs import field_of
+from caselight.models.scoring import Absent, Score, Status, score_model, wrong_diagnosis
+from caselight.models.sources import Clinical, Marker, SlideBag
+from caselight.runtime.errors import InputError
+from caselight.tables import cells
+
+
+def score_values(model: RiskModel, values: Mapping[str, Any]) -> Score:
+    """Score inputs given by name, as text (``"cT2b"``, ``"4+3"``) or as they are."""
+    read = _read(model, values)
+    if reason := wrong_diagnosis(model, read.get("diagnosis", "")):
+        return Score(model, Status.NOT_APPLICABLE, reason=reason, fits=False)
+
+    def resolve(entry: Input) -> Any:
+        also = entry.source.field if isinstance(entry.source, Clinical) else entry.name
+        return read.get(entry.name, read.get(also, Absent()))
+
+    return score_model(model, None, resolve)
+
+
+def _read(model: RiskModel, values: Mapping[str, Any]) -> dict[str, Any]:
+    inputs = {entry.name: entry for entry in model.inputs}
+    read: dict[str, Any] = {}
+    for name, value in values.items():
+        if name not in inputs and name not in FIELDS:
+            raise InputError(
+                f"{model.id} has no input {cells.quoted(name)}. It takes {', '.join(inputs)}."
+            )
+        if name in inputs and isinstance(inputs[name].source, SlideBag | Marker):
+            if isinstance(value, str):
+                raise InputError(f"{inputs[name].label} ({name}) cannot be typed as one value.")
+            read[name] = value
+        elif not cells.is_missing(text := str(value)):
+            read[name] = _one(field_of(inputs[name]) if name in inputs else FIELDS[name], text)
+    # A Gleason score typed in either of the biopsy's fields fills the other.
+    for typed, other in (_BIOPSY, _BIOPSY[::-1]):
+        if "+" in (text := str(values.get(typed, ""))):
+            read.setdefault(other, FIELDS[other].read(text))
+    return read
+
+
+_BIOPSY = ("biopsy_gleason", "biopsy_grade_group")
+
+
+def _one(field: Field, text: str) -> Any:
+    try:
+        return field.read(text)
+    except InputError as error:
+        raise InputError(f"{field.label} ({field.name}): {error}") from None

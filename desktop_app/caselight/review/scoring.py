@@ -1,0 +1,106 @@
+"""Scoring a case: the one place where a model's sources meet a case."""
+
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
+from cachetools import LRUCache, cached
+
+from caselight.cases.case import Case
+from caselight.models.contract import Input, RiskModel, Scan, Situation, Values
+from caselight.models.discovery import catalogue
+from caselight.models.fields import PROSTATECTOMY
+from caselight.models.scoring import Absent, Score, Status, evaluate, score_model
+from caselight.models.sources import Clinical, Marker, Measured, SlideBag, Source
+from caselight.pathology.bag import Bag
+from caselight.review.measuring import measured_value
+from caselight.review.results import PendingError, Results, Task
+from caselight.review.specimens import specimen_bag
+from caselight.runtime.errors import CaselightError, MissingError, UnavailableError
+from caselight.runtime.fingerprint import fingerprint
+
+_ONLY_AFTER_SURGERY = ("path_stage", "path_grade_group", "margin_positive", "psa_before_salvage")
+
+
+def score_case(
+    case: Case, results: Results, models: Iterable[RiskModel] | None = None
+) -> tuple[Score, ...]:
+    """A score for each model, or for every installed one."""
+    situation = situation_of(case)
+    return tuple(
+        score_model(model, situation, partial(resolve, case, results), partial(_run, results))
+        for model in (catalogue().models if models is None else models)
+    )
+
+
+def situation_of(case: Case) -> Situation:
+    record = case.clinical
+    dated = sorted(record.treatments, key=lambda treatment: treatment.start)
+    kinds = {treatment.kind for treatment in dated}
+    if any(name in record.values for name in _ONLY_AFTER_SURGERY):
+        kinds.add(PROSTATECTOMY)
+    scans = tuple(
+        Scan(
+            point.phase or point.name,
+            pet.tracer,
+            frozenset(t.kind for t in dated if point.acquired and t.start < point.acquired.date()),
+        )
+        for point in case.timeline
+        if (pet := case.pet(point))
+    )
+    tracers = frozenset(scan.tracer for scan in scans if scan.tracer)
+    course = tuple(treatment.kind for treatment in dated)
+    return Situation(record.diagnosis, frozenset(kinds), tracers, case.is_synthetic, course, scans)
+
+
+def resolve(case: Case, results: Results, entry: Input) -> Any:
+    """The input's value in this case, or ``Absent`` with the reason."""
+    try:
+        value = _value(case, results, entry.source)
+    except PendingError as pending:
+        # Only a bag's partial result is of the kind that the model takes.
+        so_far = pending.partial if isinstance(pending.partial, Bag) else None
+        return Absent(Status.PENDING, f"{pending}…", so_far if so_far and so_far.tiles else None)
+    except (MissingError, UnavailableError) as error:
+        return Absent(Status.MISSING, str(error))
+    except CaselightError as error:
+        return Absent(Status.FAILED, str(error))
+    return Absent() if value is None else value
+
+
+def _value(case: Case, results: Results, source: Source) -> Any:
+    match source:
+        case Clinical(field):
+            return case.clinical.values.get(field)
+        case Marker(name):
+            taken = (value for value in case.clinical.markers if value.name == name)
+            return tuple(sorted(taken, key=lambda value: value.taken)) or None
+        case Measured():
+            return measured_value(case, results, source)
+        case SlideBag():
+            return specimen_bag(case, results, source)
+    return None
+
+
+def _run(results: Results, model: RiskModel, values: Values) -> Score:
+    if model.instant:
+        return evaluate(model, values)
+    keys = {name: _bag_key(v) if isinstance(v, Bag) else v for name, v in values.items()}
+    task = Task(
+        f"Scoring: {model.card.title}",
+        ("score", model.id, model.version, keys),
+        lambda _: evaluate(model, values),
+        interactive=True,
+    )
+    try:
+        return results.get(task)
+    except PendingError:
+        return Score(model, Status.PENDING, reason="Scoring…")
+    except CaselightError as error:
+        return Score(model, Status.FAILED, reason=str(error))
+
+
+@cached(LRUCache(2))
+def _bag_key(bag: Bag) -> str:
+    """A bag's features run to megabytes, too many to hash at each keystroke."""
+    return fingerprint(bag)
