@@ -34,3 +34,8 @@ class Volume:
     def value_at(self, point_mm: ArrayLike) -> float | None:
         index = self.grid.voxel_at(point_mm)
         return None if index is None else float(self.voxels[index])
+
+
+def empty_value(units: str) -> int:
+    """What stands where nothing was scanned: air in a CT, otherwise zero."""
+    return -1000 if units == Units.HU else 0
