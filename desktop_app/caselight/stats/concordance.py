@@ -1,0 +1,82 @@
+"""Harrell's and Uno's C. Competing events are censored."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from caselight.runtime.arrays import Array
+from caselight.runtime.parallel import kernel
+from caselight.stats.accuracy import require_scores
+from caselight.stats.curves import Counts, previous, ratio
+from caselight.stats.estimates import Estimate
+from caselight.stats.outcome import Outcome
+
+
+@dataclass(frozen=True, slots=True)
+class Concordance:
+    """The standard error is the infinitesimal jackknife's. Pairs are weighted for Uno's C."""
+
+    c: Estimate
+    concordant: float
+    discordant: float
+    tied: float
+
+
+def harrell_c(score: Array, outcome: Outcome) -> Concordance:
+    return _concordance(score, outcome, outcome.happened.astype(float))
+
+
+def uno_c(score: Array, outcome: Outcome, horizon: float) -> Concordance:
+    """Events up to the horizon, each weighted by the inverse square of the censoring curve."""
+    counts = Counts.of(outcome)
+    others = ratio(counts.censored + counts.competing, counts.at_risk - counts.events)
+    uncensored = previous(np.cumprod(1 - others), 1)[counts.slot]
+    return _concordance(
+        score, outcome, (outcome.happened & (outcome.times <= horizon)) / uncensored**2
+    )
+
+
+def _concordance(score: Array, outcome: Outcome, weight: Array) -> Concordance:
+    outcome.require_events()
+    outcome.require_whole_follow_up()
+    rank = np.unique(require_scores(score), return_inverse=True)[1]
+    # Someone censored at the time of an event outlived it.
+    moment = 2 * np.unique(outcome.times, return_inverse=True)[1] + ~outcome.happened
+    as_event = weight[:, None] * _compare_with_earlier(-moment, rank, np.ones(len(rank)))
+    as_survivor = _compare_with_earlier(moment, rank, weight)[:, ::-1]
+    concordant, tied, discordant = as_event.sum(axis=0).tolist()
+    if not (pairs := concordant + tied + discordant):
+        return Concordance(Estimate(math.nan), 0, 0, 0)
+    c = (concordant + tied / 2) / pairs
+    influence = (as_event + as_survivor) @ (np.array([1, 0.5, 0]) - c) / pairs
+    within = Estimate.normal(c, float(np.linalg.norm(influence)), (0.0, 1.0))
+    return Concordance(
+        Estimate(c, within.se, within.low, within.high), concordant, discordant, tied
+    )
+
+
+@kernel()
+def _compare_with_earlier(moment: Array, rank: Array, weight: Array) -> Array:
+    """Per row, the weight of earlier rows with a lower, equal and higher rank (a Fenwick tree)."""
+    order = np.argsort(moment)
+    tree, equal = np.zeros(len(rank) + 1), np.zeros(len(rank))
+    result = np.zeros((len(rank), 3))
+    entered, total = 0, 0.0
+    for row in order:
+        while moment[order[entered]] < moment[row]:
+            earlier = order[entered]
+            equal[rank[earlier]] += weight[earlier]
+            total += weight[earlier]
+            node = rank[earlier] + 1
+            while node < len(tree):
+                tree[node] += weight[earlier]
+                node += node & -node
+            entered += 1
+        node, lower = rank[row], 0.0
+        while node > 0:
+            lower += tree[node]
+            node -= node & -node
+        result[row, 0], result[row, 1] = lower, equal[rank[row]]
+        result[row, 2] = total - lower - equal[rank[row]]
+    return result
