@@ -9,6 +9,10 @@ class InputError(CaselightError):
     """A file or a value cannot be used. The message names it and the cause."""
 
 
+class MissingError(CaselightError):
+    """The case lacks something that a result needs. The message says what to add."""
+
+
 class UnavailableError(CaselightError):
     """Something outside the case is absent for now, such as an encoder with no network."""
 

@@ -13,10 +13,12 @@ from platformdirs import PlatformDirs
 from caselight.runtime.errors import InputError
 
 
-def own_folder(kind: Literal["cache", "data", "config", "log"], *inner: str) -> Path:
+def own_folder(kind: Literal["cache", "data", "config", "log", "documents"], *inner: str) -> Path:
     """One of the user's folders for Caselight, created. ``CASELIGHT_HOME`` moves them all."""
     home = os.environ.get("CASELIGHT_HOME")
     standard: Path = getattr(PlatformDirs("caselight", appauthor=False), f"user_{kind}_path")
+    if kind == "documents":
+        standard /= "Caselight"
     folder = (Path(home, kind) if home else standard).joinpath(*inner)
     folder.mkdir(parents=True, exist_ok=True)
     return folder

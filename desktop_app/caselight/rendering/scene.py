@@ -1,0 +1,60 @@
+"""What a slice shows: anatomy, PET or their fusion, each perhaps seen through a registration."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from caselight.imaging.geometry import Grid
+from caselight.imaging.volume import Volume
+from caselight.rendering.fusion import GREY, HOT, INVERSE_GREY, Window, coloured, fused
+from caselight.rendering.picture import Picture
+from caselight.rendering.planes import Plane, Raster, raster_over
+from caselight.rendering.reslicing import PointMap, reslice
+from caselight.runtime.arrays import Array
+
+# Thick slices are interpolated before they are coloured, so that hot spots stay round.
+FINEST_PIXEL_MM = 2.0
+
+
+@dataclass(frozen=True, slots=True)
+class Layer:
+    """``point_map`` takes the scene's points to this volume's, where it has another frame."""
+
+    volume: Volume
+    window: Window
+    point_map: PointMap | None = None
+
+    def levels(self, plane: Plane, raster: Raster) -> Array:
+        voxels, grid = self.volume.voxels, self.volume.grid
+        return self.window.to_bytes(
+            reslice(voxels, grid, plane, raster, self.window.low, self.point_map)
+        )
+
+    def value_at(self, point_mm: Array) -> float | None:
+        return self.volume.value_at(self.point_map(point_mm) if self.point_map else point_mm)
+
+
+@dataclass(frozen=True, slots=True)
+class Scene:
+    """``grid`` sets the slices and the frame of reference."""
+
+    grid: Grid
+    anatomy: Layer | None = None
+    pet: Layer | None = None
+
+    @property
+    def pet_colours(self) -> Array:
+        return HOT if self.anatomy else INVERSE_GREY
+
+    def raster(self, plane: Plane) -> Raster:
+        return raster_over(plane, self.grid.corners_mm, self.grid, FINEST_PIXEL_MM)
+
+    def picture(self, plane: Plane) -> Picture:
+        raster = self.raster(plane)
+        if self.anatomy and self.pet:
+            rgba = fused(self.anatomy.levels(plane, raster), self.pet.levels(plane, raster))
+        elif layer := self.anatomy or self.pet:
+            rgba = coloured(layer.levels(plane, raster), GREY if self.anatomy else INVERSE_GREY)
+        else:
+            rgba = np.zeros((2, 2, 4), np.uint8)
+        return Picture(rgba, raster.origin, raster.pixel)

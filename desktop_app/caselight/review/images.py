@@ -1,0 +1,22 @@
+"""The pixels of a case's series."""
+
+from caselight.imaging.series import Series
+from caselight.imaging.volume import Volume
+from caselight.rendering.projection import Turntable
+from caselight.review.results import Task
+from caselight.runtime.progress import Progress
+
+
+def volume_task(series: Series) -> Task[Volume]:
+    def load(progress: Progress) -> Volume:
+        from caselight.imaging.loading import load_series
+
+        return load_series(series, progress)
+
+    return Task(f"Loading {series.label}", ("volume", series, series.root), load)
+
+
+def turntable_task(series: Series) -> Task[Turntable]:
+    return Task(
+        "Projecting", ("turntable",), lambda _, volume: Turntable.of(volume), (volume_task(series),)
+    )
