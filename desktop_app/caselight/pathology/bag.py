@@ -53,6 +53,8 @@ class Bag:
     tiling: Tiling
     complete: bool = True
     left_out: tuple[LeftOut, ...] = ()
+    pending: tuple[Tile, ...] = ()
+    """Tissue that is still to be encoded."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -67,3 +69,4 @@ class Attention:
     evidence: Array
     score: float
     complete: bool = True
+    pending: tuple[Tile, ...] = ()

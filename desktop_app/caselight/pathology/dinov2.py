@@ -5,7 +5,7 @@ transformers takes. Pixel scaling and layer scales are folded into the weights, 
 attention projections are one product.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import torch
@@ -21,13 +21,13 @@ class _Linear:
             # oneDNN otherwise rearranges the weights again for every batch.
             self.weight = torch.ops.mkldnn._reorder_linear_weight(self.weight, 1024)
 
-    def __call__(self, tokens: Tensor) -> Tensor:
+    def __call__(self, tokens: Tensor, gelu: bool = False) -> Tensor:
         tokens = tokens.to(self.bias.dtype)
         if not self.packed:
-            return functional.linear(tokens, self.weight, self.bias)
-        product: Tensor = torch.ops.mkldnn._linear_pointwise(
-            tokens, self.weight, self.bias, "none", [], ""
-        )
+            product = functional.linear(tokens, self.weight, self.bias)
+            return functional.gelu(product) if gelu else product
+        after = ("gelu", [], "none") if gelu else ("none", [], "")
+        product = torch.ops.mkldnn._linear_pointwise(tokens, self.weight, self.bias, *after)
         return product
 
 
@@ -60,8 +60,8 @@ class _Block:
         query, key, value = projected.view(count, length, 3, self.heads, -1).permute(2, 0, 3, 1, 4)
         attended = functional.scaled_dot_product_attention(query, key, value)
         tokens = tokens + self.merge(attended.transpose(1, 2).reshape(count, length, width))
-        wide = self.widen(functional.layer_norm(tokens, (width,), eps=self.eps))
-        return tokens.add_(self.narrow(functional.gelu(wide)))
+        wide = self.widen(functional.layer_norm(tokens, (width,), eps=self.eps), gelu=True)
+        return tokens.add_(self.narrow(wide))
 
 
 class Dinov2:
@@ -75,6 +75,7 @@ class Dinov2:
         mean: Tensor,
         std: Tensor,
         dtype: torch.dtype,
+        depth: int,
     ) -> None:
         self.patch_px = config["patch_size"]
         self.side = tile_px // self.patch_px
@@ -90,18 +91,18 @@ class Dinov2:
         self.positions = _resized(positions[0, 1:], self.side)
         self.blocks = [
             _Block(_under(f"encoder.layer.{index}.", weights), config, dtype)
-            for index in range(config["num_hidden_layers"])
+            for index in range(depth)
         ]
 
-    def hidden_states(self, pixels: Tensor) -> Iterator[Tensor]:
-        """The tokens after each block, class token first. Blocks run only when asked for."""
+    def __call__(self, pixels: Tensor) -> Tensor:
+        """The tokens after ``depth`` blocks, class token first."""
         count, side, patch = len(pixels), self.side, self.patch_px
         patches = pixels[:, : side * patch, : side * patch].reshape(count, side, patch, side, -1)
         tokens = self.embed(patches.transpose(2, 3).reshape(count, side * side, -1))
         tokens = torch.cat([self.first.expand(count, -1, -1), tokens + self.positions], 1)
         for block in self.blocks:
             tokens = block(tokens)
-            yield tokens
+        return tokens
 
 
 def _under(prefix: str, weights: Mapping[str, Tensor]) -> dict[str, Tensor]:

@@ -52,7 +52,9 @@ class Slide:
         Colours go through the ICC profile unless ``for_display`` is false.
         """
         rows, columns = (max(1, round(side / downsample)) for side in (height, width))
-        level = max((i for i, d in enumerate(self.downsamples) if d <= downsample * 1.01), default=0)
+        level = max(
+            (i for i, d in enumerate(self.downsamples) if d <= downsample * 1.01), default=0
+        )
         scale = self.downsamples[level]
         step_x, step_y = width / columns / scale, height / rows / scale
         block = max(1, int(_BLOCK_PX / max(step_x, step_y, 1)))
@@ -142,7 +144,9 @@ def open_slide(slide_file: SlideFile) -> Slide:
     slide = _open(slide_file.path)
     if slide.file.id != slide_file.id:
         slide.close()
-        raise InputError(f"{slide_file.path} is no longer the slide that was added: it has changed.")
+        raise InputError(
+            f"{slide_file.path} is no longer the slide that was added: it has changed."
+        )
     slide.file = slide_file
     return slide
 

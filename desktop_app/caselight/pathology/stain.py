@@ -4,6 +4,9 @@ import numpy as np
 
 from caselight.runtime.arrays import Array
 
+_NOISE_FLOOR = 4.0
+"""The squared Laplacian that rounding to bytes and JPEG add to a smooth picture."""
+
 
 def stain_strength(rgb: Array) -> Array:
     """How much more green is absorbed than red and blue, as both H and E do. Glass gives 0."""
@@ -41,16 +44,21 @@ def looks_like_histology(rgb: Array) -> bool:
 
 def sharpness(rgb: Array) -> float:
     """Fine detail against coarse detail, so that a pale stain counts as much as a deep one."""
-    green = rgb[..., 1].astype(np.float32)
-    return float(np.sqrt(_curvature(green, 1) / (_curvature(green, 4) + 1e-6)))
+    fine, coarse = (np.square(_laplacian(rgb, lag)).mean() for lag in (1, 4))
+    return float(np.sqrt(max(fine - _NOISE_FLOOR, 0) / (coarse + 1e-6)))
 
 
-def _curvature(plane: Array, lag: int) -> float:
-    """The mean squared Laplacian at this spacing."""
-    inner = slice(lag, -lag)
-    around = plane[2 * lag :, inner] + plane[: -2 * lag, inner]
-    around += plane[inner, 2 * lag :] + plane[inner, : -2 * lag]
-    return float(np.square(around - 4 * plane[inner, inner]).mean())
+def texture(rgb: Array, where: Array) -> float:
+    """The typical contrast of details four pixels across, in grey levels."""
+    contrast = np.abs(_laplacian(rgb, 4))[where[4:-4, 4:-4]]
+    return float(np.median(contrast)) / 4 if contrast.size else 0.0
+
+
+def _laplacian(rgb: Array, lag: int) -> Array:
+    green, inner = rgb[..., 1].astype(np.float32), slice(lag, -lag)
+    around = green[2 * lag :, inner] + green[: -2 * lag, inner]
+    around += green[inner, 2 * lag :] + green[inner, : -2 * lag]
+    return around - 4 * green[inner, inner]
 
 
 def _channels(rgb: Array) -> tuple[Array, Array, Array]:

@@ -49,8 +49,12 @@ def dicom_series(path: Path) -> str | None:
         return None
     import pydicom
 
-    header = pydicom.dcmread(path, specific_tags=["SOPClassUID", "SeriesInstanceUID"], stop_before_pixels=True)
-    return str(header.SeriesInstanceUID) if header.get("SOPClassUID") == _WHOLE_SLIDE_CLASS else None
+    header = pydicom.dcmread(
+        path, specific_tags=["SOPClassUID", "SeriesInstanceUID"], stop_before_pixels=True
+    )
+    return (
+        str(header.SeriesInstanceUID) if header.get("SOPClassUID") == _WHOLE_SLIDE_CLASS else None
+    )
 
 
 def content_id(path: Path) -> str:

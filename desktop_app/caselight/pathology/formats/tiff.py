@@ -51,7 +51,9 @@ def _require_inside(page: Any, file_bytes: int) -> None:
 class TiffPyramid(Pyramid):
     def __init__(self, tiff: Any) -> None:
         self._tiff = tiff
-        series = max(tiff.series, key=lambda one: one.keyframe.imagewidth * one.keyframe.imagelength)
+        series = max(
+            tiff.series, key=lambda one: one.keyframe.imagewidth * one.keyframe.imagelength
+        )
         first = series.keyframe
         self._pages = [_colour_pages(level) for level in _levels(tiff, series)]
         for pages in self._pages:

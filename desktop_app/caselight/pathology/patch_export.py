@@ -1,0 +1,61 @@
+"""Tiles as a table, and patches as pictures."""
+
+from collections.abc import Mapping, Sequence
+from itertools import groupby
+from pathlib import Path
+
+from PIL import Image
+
+from caselight.pathology.bag import Attention, Tile
+from caselight.pathology.slide_file import SlideFile
+from caselight.pathology.slides import open_slide
+from caselight.runtime.arrays import Array
+from caselight.runtime.files import atomic_path
+from caselight.runtime.progress import SILENT, Progress
+
+
+def slide_names(slides: Sequence[SlideFile]) -> dict[str, str]:
+    """File names by slide ID. Slides that share a name are numbered in the order given."""
+    names: dict[str, str] = {}
+    taken = set()
+    for slide in {slide.id: slide for slide in slides}.values():
+        name, number = slide.name, 1
+        while name.casefold() in taken:
+            number += 1
+            name = f"{slide.path.stem} ({number}){slide.path.suffix}"
+        taken.add(name.casefold())
+        names[slide.id] = name
+    return names
+
+
+def tile_row(tile: Tile, names: Mapping[str, str]) -> dict[str, str | int]:
+    return {"slide": names[tile.slide], "x": tile.x, "y": tile.y, "size": tile.size}
+
+
+def write_tiles(attention: Attention, slides: Sequence[SlideFile], path: Path) -> None:
+    """Every scored tile with its attention and evidence, as CSV or Excel."""
+    import pandas as pd
+
+    from caselight.tables.writing import write_table
+
+    names = slide_names(slides)
+    table = pd.DataFrame([tile_row(tile, names) for tile in attention.tiles])
+    write_table(table.assign(attention=attention.attention, evidence=attention.evidence), path)
+
+
+def write_patches(
+    patches: Mapping[Path, Tile], slides: Sequence[SlideFile], progress: Progress = SILENT
+) -> None:
+    """Each tile at full resolution, in display colours."""
+    files = {slide.id: slide for slide in slides}
+    by_slide = sorted(patches.items(), key=lambda patch: patch[1].slide)
+    for slide_id, group in groupby(enumerate(by_slide), lambda patch: patch[1][1].slide):
+        with open_slide(files[slide_id]) as slide:
+            for done, (path, tile) in group:
+                progress.update(done / len(patches), "Writing patches")
+                write_picture(slide.read(tile.x, tile.y, tile.size, tile.size), path)
+
+
+def write_picture(pixels: Array, path: Path) -> None:
+    with atomic_path(path) as target:
+        Image.fromarray(pixels).save(target, compress_level=1)

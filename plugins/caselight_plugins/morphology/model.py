@@ -1,0 +1,98 @@
+"""The morphology score as a plugin. Its card quotes the figures that ``rebuild`` measured."""
+
+import json
+from functools import cached_property
+from pathlib import Path
+
+from caselight.models.contract import (
+    Card,
+    Explanation,
+    Input,
+    OutOfScopeError,
+    Prediction,
+    Provenance,
+    RiskModel,
+    Values,
+)
+from caselight.models.sources import SlideBag
+from caselight.pathology.bag import Attention, Tiling
+from caselight.pathology.mil import AttentionModel, load_attention_model
+from caselight.runtime.errors import InputError
+
+MODEL_FILE = Path(__file__).with_name("morphology.json")
+
+
+class Morphology(RiskModel):
+    id = "morphology"
+    diagnoses = ("prostate",)
+
+    def __init__(self) -> None:
+        stated = json.loads(MODEL_FILE.read_bytes())
+        bag = SlideBag(stated["encoder"], Tiling(**stated["tiling"]))
+        self.inputs = (Input("slides", "H&E slides", bag),)
+        self.version = stated["version"]
+        self.card = _card(stated["measured"])
+
+    def predict(self, values: Values) -> Prediction:
+        attention = self._attend(values)
+        count = len(attention.tiles)
+        detail = f"Likeness to prostate adenocarcinoma over {count:,} tiles, from 0 to 1."
+        return Prediction(
+            {"score": attention.score},
+            f"{attention.score:.2f}",
+            detail if attention.complete else f"Provisional. {detail}",
+            fraction=attention.score,
+        )
+
+    def explain(self, values: Values) -> Explanation:
+        return Explanation(attention=self._attend(values))
+
+    def _attend(self, values: Values) -> Attention:
+        try:
+            return self._network.pool(values["slides"])
+        except InputError as error:
+            raise OutOfScopeError(str(error)) from error
+
+    @cached_property
+    def _network(self) -> AttentionModel:
+        return load_attention_model(MODEL_FILE)
+
+
+def _card(measured: dict[str, float]) -> Card:
+    return Card(
+        title="Morphology score",
+        question="Tumour morphology",
+        provenance=Provenance.PUBLIC_DATA,
+        source=(
+            "Gated attention (Ilse et al. 2018) over DINOv2-small features, trained by Caselight "
+            "on patches from the PANDA challenge (Bulten et al., Nature Medicine 2022; selected "
+            "and labelled by Michele Damian) and from Arvaniti et al. (Scientific Reports 2018)."
+        ),
+        cohort=(
+            "{patches:,} patches of {slides} needle biopsies from Karolinska and Radboud "
+            "({cancer_slides} with Gleason 3+3 or 4+4 cancer), and {zurich_patches} "
+            "tissue-microarray patches from Zurich (benign and Gleason 3 to 5)."
+        ).format(**measured),
+        endpoint=(
+            "Trained to find glands of Gleason pattern 3, 4 or 5 among benign glands and stroma. "
+            "It was not trained on outcome, and does not give a grade."
+        ),
+        performance=(
+            "Five-fold cross-validation by slide. Slide AUC {slide_auc:.2f} "
+            "(Karolinska alone {slide_auc_karolinska:.2f}); patch AUC {patch_auc:.2f} "
+            "(Karolinska alone {patch_auc_karolinska:.2f}). With tumour mixed into benign "
+            "Karolinska bags at one patch in ten, bag AUC {mixed_auc_karolinska:.2f}. "
+            "On Zurich's patches, when trained without them, patch AUC {zurich_auc:.2f}."
+        ).format(**measured),
+        licence=(
+            "CC BY-NC-SA 4.0 (morphology.safetensors): non-commercial use only, because PANDA is."
+        ),
+        limits=(
+            "Not a diagnosis and not a prognosis. The slides' bags are pure, which is easier than "
+            "a real slide, and every Radboud slide is cancer, so Karolinska alone is the fairer "
+            "figure. PANDA names no patients, so one patient may be on both sides of a split, and "
+            "its patch labels come from machine-made masks. The features and the training "
+            "settings were chosen on the same folds. Untested on prostatectomies, frozen "
+            "sections, treated tissue and mimics such as atrophy or PIN."
+        ),
+    )
