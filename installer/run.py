@@ -151,7 +151,7 @@ def install() -> None:
     pip += ["--constraint", "installer/constraints.txt", "--editable", ".[test]"]
     status = subprocess.call(pip, cwd=ROOT, stdout=sys.stderr)
     if status > 0 and not afresh:
-        # pip gave up by itself, as it does offline: keep what the user has added to the environment.
+        # pip gave up by itself, as it does offline: keep whatever the user has added.
         STAMP.unlink()
     if status:
         sys.exit("The install failed; pip's message above says why. The same command tries again.")

@@ -58,9 +58,13 @@ def write_anal_patient(folder: Path, progress: Progress = SILENT) -> SyntheticPa
 
 def write_prostate_patient(folder: Path, progress: Progress = SILENT) -> SyntheticPatient:
     """Prostate cancer with a pelvic node, not yet treated: biopsy slides and a PSMA PET/CT."""
+    # Imported here, so that the first patient does not wait for the slide libraries.
+    from caselight.review.synthetic.biopsy import write_biopsies
+
     study = _prostate_study()
     outlines = (_PRIMARY, _NODE, _PROSTATE, _LIVER)
-    structures = _write_studies(folder, [study], outlines, progress.part(0, 0.3))
+    structures = _write_studies(folder, [study], outlines, progress.part(0, 0.2))
+    write_biopsies(folder / "slides", progress.part(0.2, 1))
     clinical = {
         "diagnosis": "prostate",
         "age": str(study.exam.age_years),
@@ -69,6 +73,12 @@ def write_prostate_patient(folder: Path, progress: Progress = SILENT) -> Synthet
         "clinical_stage": "T2b",
         "positive_cores": "5",
         "negative_cores": "7",
+        "significant_cores": "42",
+        "targeted_grade_group": "3",
+        "mri_stage": "ece",
+        "mri_lesion_diameter": "22",
+        "psa_at_pet": "14.2",
+        "pet_n_status": "positive",
     }
     psa_history = (
         PsaValue(date(2020, 5, 12), 2.9),

@@ -25,8 +25,8 @@ _PIXEL_MM = 0.625
 _WIDTH, _HEIGHT = 640, 420
 """The painted band, which is as wide as the square field of view and only as deep as the body."""
 _CENTRE = np.array([_WIDTH, _HEIGHT]) / 2
-_CT_NOISE_HU = 13.0
-_PET_NOISE = 0.42
+_CT_NOISE_HU = 12.0
+_PET_NOISE = 0.6
 
 
 def scan_grid(step: int, centre_mm: Vector, frame_of_reference: str) -> Grid:
