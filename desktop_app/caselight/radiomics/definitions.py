@@ -56,6 +56,7 @@ _FAMILY_LABELS = {
 }
 ITK_FAMILIES = tuple(family for family in Family if family.startswith("itk_"))
 IBSI_FAMILIES = tuple(family for family in Family if family not in ITK_FAMILIES)
+SHAPE_FAMILIES = (Family.MORPHOLOGY, Family.ITK_SHAPE)
 
 # A suffix's words in a label, and its sentence in a definition.
 _SUFFIXES = {

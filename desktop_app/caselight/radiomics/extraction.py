@@ -1,21 +1,34 @@
 """Features of one region of one image."""
 
-import math
+from collections.abc import Sequence
+from dataclasses import replace
 from importlib import import_module
 
 import numpy as np
 
 from caselight.contours.region import Region
+from caselight.imaging.geometry import Grid
 from caselight.imaging.volume import Volume
-from caselight.radiomics.definitions import Family, family_features
-from caselight.radiomics.features import Features, UndefinedError
-from caselight.radiomics.preparation import place, prepare
-from caselight.radiomics.settings import RadiomicsSettings, settings_for
+from caselight.radiomics.definitions import (
+    FILTER_SEPARATOR,
+    SHAPE_FAMILIES,
+    Family,
+    family_features,
+)
+from caselight.radiomics.features import Features, Results, UndefinedError
+from caselight.radiomics.preparation import Sample, place, prepare
+from caselight.radiomics.settings import PRESETS, Filter, RadiomicsSettings, settings_for
+from caselight.runtime.arrays import Array
 from caselight.runtime.progress import SILENT, Progress
 
-__all__ = ["Features", "extract", "settings_for"]
+__all__ = ["Features", "extract", "feature_names", "settings_for", "warm_up"]
 
+# Imported on first use, so that a live score of one family loads neither Numba nor SciPy.
+# The families not listed here are textures, which share their matrices.
 _CALCULATORS = {
+    Family.MORPHOLOGY: ("morphology", "morphology"),
+    Family.AUTOCORRELATION: ("neighbourhoods", "autocorrelation"),
+    Family.LOCAL_INTENSITY: ("neighbourhoods", "local_intensity"),
     Family.STATISTICS: ("intensity", "statistics"),
     Family.HISTOGRAM: ("intensity", "histogram"),
     Family.IVH: ("intensity", "intensity_volume_histogram"),
@@ -28,22 +41,97 @@ def extract(
     volume: Volume, region: Region, settings: RadiomicsSettings, progress: Progress = SILENT
 ) -> Features:
     """The region may lie on any grid of the image's frame of reference."""
-    results: dict[str, float | str] = {}
-    for family in settings.families:
-        progress.check()
-        names = family_features(family, settings.aggregations)
+    try:
+        placed = place(region, volume.grid, settings)
+    except UndefinedError as error:
+        return Features.of(dict.fromkeys(feature_names(settings), str(error)))
+    sample = prepare(volume, placed, _margin(placed.grid, settings), settings)
+    share = 1 / (1 + len(settings.filters))
+    results = _calculate(sample, progress.part(0, share))
+    for done, chosen in enumerate(settings.filters, 1):
+        found = _calculate(
+            _filtered(sample, chosen), progress.part(done * share, (done + 1) * share)
+        )
+        results |= {chosen.name + FILTER_SEPARATOR + name: value for name, value in found.items()}
+    return Features.of(results)
+
+
+def feature_names(settings: RadiomicsSettings) -> list[str]:
+    """The keys of ``Features.values``, in order."""
+    return _names(settings, settings.families) + [
+        chosen.name + FILTER_SEPARATOR + name
+        for chosen in settings.filters
+        for name in _names(settings, _filtered_families(settings))
+    ]
+
+
+def warm_up() -> None:
+    """Compile or load the kernels. The window calls this in the background when it starts."""
+    grid = Grid((4, 4, 4))
+    voxels = np.arange(64, dtype=np.float32).reshape(grid.shape)
+    extract(Volume(voxels, grid), Region.from_mask(grid, voxels > 0), PRESETS["generic"])
+
+
+def _calculate(sample: Sample, progress: Progress) -> dict[str, float | str]:
+    settings = sample.settings
+    textures = [family for family in settings.families if family not in _CALCULATORS]
+    steps = [[family] for family in settings.families if family in _CALCULATORS]
+    steps += [textures] if textures else []
+    found: dict[str, float | str] = {}
+    for done, families in enumerate(steps):
+        progress.update(done / len(steps))
         try:
-            if family not in _CALCULATORS:
-                raise UndefinedError("This family is not available yet.")
-            sample = prepare(
-                volume, place(region, volume.grid, settings), np.zeros(3, int), settings
-            )
-            module, function = _CALCULATORS[family]
-            found = getattr(import_module(f"caselight.radiomics.{module}"), function)(sample)
-            results |= {name: found[name] for name in names}
+            found |= _run(sample, families)
         except UndefinedError as error:
-            results |= dict.fromkeys(names, str(error))
-    return Features(
-        {name: math.nan if isinstance(v, str) else float(v) for name, v in results.items()},
-        {name: v for name, v in results.items() if isinstance(v, str)},
+            found |= dict.fromkeys(_names(settings, families), str(error))
+    return {name: found[name] for name in _names(settings, settings.families)}
+
+
+def _run(sample: Sample, families: list[Family]) -> Results:
+    if families[0] not in _CALCULATORS:
+        from caselight.radiomics.texture import texture
+
+        return texture(sample, families)
+    module, function = _CALCULATORS[families[0]]
+    results: Results = getattr(import_module(f"{__package__}.{module}"), function)(sample)
+    return results
+
+
+def _names(settings: RadiomicsSettings, families: Sequence[Family]) -> list[str]:
+    return [name for family in families for name in family_features(family, settings.aggregations)]
+
+
+def _filtered_families(settings: RadiomicsSettings) -> tuple[Family, ...]:
+    return tuple(family for family in settings.families if family not in SHAPE_FAMILIES)
+
+
+def _margin(grid: Grid, settings: RadiomicsSettings) -> Array:
+    """How many voxels beyond the region's box the features can see."""
+    margin = np.zeros(3, int)
+    if settings.filters:
+        from caselight.radiomics.filters import filter_reach
+
+        margin += np.max(
+            [filter_reach(grid.shape, grid.spacing_mm, f) for f in settings.filters], 0
+        )
+    if Family.LOCAL_INTENSITY in settings.families:
+        from caselight.radiomics.neighbourhoods import peak_reach
+
+        margin += peak_reach(grid)
+    return margin
+
+
+def _filtered(sample: Sample, chosen: Filter) -> Sample:
+    """A response has no calibrated scale, so it takes its own bins, but the image's mask."""
+    from caselight.radiomics.filters import respond
+
+    response = respond(sample.surround, sample.region.grid.spacing_mm, chosen)
+    settings = replace(
+        sample.settings,
+        families=_filtered_families(sample.settings),
+        bins=sample.settings.filtered_bins,
+        ivh_bins=RadiomicsSettings.ivh_bins,
+        intensity_range=(None, None),
     )
+    kept = sample.kept & np.isfinite(response[sample.box])
+    return Sample(sample.region, response, sample.box, kept, settings)

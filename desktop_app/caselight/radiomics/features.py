@@ -1,5 +1,6 @@
 """The result of an extraction."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -14,6 +15,16 @@ class Features:
 
     values: Mapping[str, float]
     reasons: Mapping[str, str]
+
+    @classmethod
+    def of(cls, results: Results) -> "Features":
+        reasons = {
+            name: value if isinstance(value, str) else "The value is too large to hold."
+            for name, value in results.items()
+            if isinstance(value, str) or not math.isfinite(value)
+        }
+        values = {name: math.nan if name in reasons else float(results[name]) for name in results}
+        return cls(values, reasons)
 
 
 class UndefinedError(Exception):

@@ -45,6 +45,13 @@ class Sample:
             raise UndefinedError("No voxel of the region has an intensity in the range analysed.")
         return Distribution.of(values)
 
+    @cached_property
+    def bordered_mask(self) -> Array:
+        """The region's mask with one empty voxel all round."""
+        bordered = np.zeros(np.add(self.region.mask.shape, 2), bool)
+        bordered[1:-1, 1:-1, 1:-1] = self.region.mask
+        return bordered
+
     @property
     def steps_mm(self) -> Array:
         """The LPS step along each array axis, one to a row."""
@@ -99,7 +106,7 @@ def _analysis_grid(grid: Grid, settings: RadiomicsSettings) -> Grid:
 
 
 def _resegment(intensities: Array, mask: Array, settings: RadiomicsSettings) -> Array:
-    kept: Array = mask & np.isfinite(intensities)
+    kept: Array = np.logical_and(mask, np.isfinite(intensities), order="C")
     low, high = settings.intensity_range
     if low is not None:
         kept &= intensities >= low

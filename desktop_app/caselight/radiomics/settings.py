@@ -12,6 +12,7 @@ from typing import Literal, TypeAlias, get_args
 from caselight.radiomics.definitions import (
     IBSI_FAMILIES,
     ITK_FAMILIES,
+    SHAPE_FAMILIES,
     Aggregation,
     Family,
     family_features,
@@ -132,6 +133,8 @@ class RadiomicsSettings(_Checked):
             raise InputError(f"intensity_range must rise, but runs from {low:g} to {high:g}.")
         if not self.families or not self.aggregations:
             raise InputError("families and aggregations each need at least one entry.")
+        if self.filters and set(self.families) <= set(SHAPE_FAMILIES):
+            raise InputError("Filters do not change a shape, so they need another family.")
         if len({each.name for each in self.filters}) < len(self.filters):
             raise InputError("Two filters would give their features the same names.")
 

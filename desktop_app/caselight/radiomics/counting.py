@@ -1,0 +1,153 @@
+"""The compiled loops that count texture.
+
+Images here are flat and have a border of zeros, so a neighbour is an offset and needs no bounds
+check. Level 0 is outside the region. ``voxels`` lists the region's positions in rising order.
+Positions are unsigned, which spares Numba its test for negative indices.
+"""
+
+import numpy as np
+
+from caselight.runtime.arrays import Array
+from caselight.runtime.parallel import kernel
+
+
+@kernel(error_model="numpy")
+def assign_levels(
+    intensities: Array, kept: Array, start: float, width: float, count: int, levels: Array
+) -> None:
+    """Fill the inside of ``levels``, which is still three-dimensional."""
+    for z in range(kept.shape[0]):
+        for y in range(kept.shape[1]):
+            for x in range(kept.shape[2]):
+                steps = (intensities[z, y, x] - start) / width
+                steps = steps if steps > 0 else 0.0
+                steps = steps if steps < count - 1 else count - 1.0
+                levels[z + 1, y + 1, x + 1] = np.int32(steps) + 1 if kept[z, y, x] else 0
+
+
+@kernel()
+def count_pairs(voxels: Array, own: Array, ahead: Array, pairs: Array, links: Array) -> int:
+    """Count each voxel's level with the next one's, and list the voxels where the two are equal."""
+    found = np.uint64(0)
+    for k in range(len(voxels)):
+        position, level = voxels[k], own[k]
+        neighbour = ahead[position]
+        pairs[level, neighbour] += 1
+        # Always writing, and moving on only for a link, avoids an unpredictable branch.
+        links[found] = position
+        found += np.uint64(level == neighbour)
+    return int(found)
+
+
+@kernel()
+def follow_links(
+    links: Array, offset: int, levels: Array, steps: Array, longer: Array, equals: Array
+) -> None:
+    """Count in ``longer[level, n]`` the runs of more than n voxels, and each voxel's equals."""
+    for k in range(len(links)):
+        here = links[k]
+        there = np.uint32(here + offset)
+        steps[there] = steps[here] + 1
+        longer[levels[here], steps[there]] += 1
+        equals[here] += 1
+        equals[there] += 1
+    for k in range(len(links)):
+        steps[np.uint32(links[k] + offset)] = 0
+
+
+@kernel()
+def join_links(links: Array, offset: int, parents: Array) -> None:
+    """Rem's union-find with splicing. A parent never comes after its child."""
+    for k in range(len(links)):
+        one, other = links[k], np.uint32(links[k] + offset)
+        above_one, above_other = parents[one], parents[other]
+        while above_one != above_other:
+            if above_one < above_other:
+                one, other, above_one, above_other = other, one, above_other, above_one
+            parents[one] = above_other
+            if one == above_one:
+                break
+            one, above_one = above_one, parents[above_one]
+
+
+@kernel()
+def measure_zones(voxels: Array, own: Array, parents: Array, depths: Array, zones: Array) -> int:
+    """Fill rows of level, size and least depth, and turn ``parents`` into zone numbers."""
+    found = np.uint32(0)
+    for k in range(len(voxels)):
+        position = voxels[k]
+        parent = parents[position]
+        zones[0, found], zones[1, found], zones[2, found] = own[k], 0, depths[position]
+        # A first voxel is its own parent, so it reads back the new number.
+        parents[position] = found
+        zone = parents[parent]
+        parents[position] = zone
+        found = np.uint32(found + (parent == position))
+        zones[1, zone] += 1
+        zones[2, zone] = min(zones[2, zone], np.uint32(depths[position]))
+    return int(found)
+
+
+@kernel()
+def spread_depth(depths: Array) -> None:
+    """Limit each depth to one more than its neighbours' along the middle of three axes."""
+    for block in range(depths.shape[0]):
+        last = depths.shape[1] - 1
+        for step in range(2 * last):
+            row = step + 1 if step < last else 2 * last - step - 1
+            target, source = depths[block, row], depths[block, row - 1 if step < last else row + 1]
+            for x in range(len(target)):
+                target[x] = min(target[x], np.uint16(source[x] + 1))
+
+
+@kernel(error_model="numpy")
+def sum_tone_differences(voxels: Array, own: Array, around: Array, totals: Array) -> None:
+    """Per level: the voxels with a neighbour, and their summed distance from the neighbours' mean.
+
+    ``around`` holds 32 times the sum of a neighbourhood's levels plus its number of voxels.
+    """
+    for k in range(len(voxels)):
+        level, packed = own[k], around[voxels[k]]
+        count = np.int64(packed & 31)
+        if count > 1:
+            totals[level, 0] += 1
+            totals[level, 1] += abs(count * level - np.int64(packed >> 5)) / (count - 1)
+
+
+@kernel()
+def tally(rows: Array, columns: Array, counts: Array) -> None:
+    for k in range(len(rows)):
+        counts[rows[k], columns[k]] += 1
+
+
+@kernel(error_model="numpy")
+def summarise_pairs(pairs: Array, margins: Array, scalars: Array) -> None:
+    """Reduce each co-occurrence matrix, made symmetric, to what its features need.
+
+    ``margins``: the shares by level, by difference and by sum, with levels counted from 0.
+    ``scalars``: the largest share, the energy, the entropy, and the entropy as ITK cuts it off.
+    """
+    for m in range(len(pairs)):
+        size, total = pairs.shape[1] - 1, 0
+        for i in range(size):
+            for j in range(size):
+                total += pairs[m, i + 1, j + 1]
+        largest = energy = entropy = cut_entropy = 0.0
+        for i in range(size):
+            for j in range(i + 1):
+                count = pairs[m, i + 1, j + 1] + pairs[m, j + 1, i + 1]
+                if count == 0:
+                    continue
+                share = count / (2 * total)
+                both = share if i == j else 2 * share
+                margins[0, m, i] += both / 2
+                margins[0, m, j] += both / 2
+                margins[1, m, i - j] += both
+                margins[2, m, i + j] += both
+                bits = -both * np.log2(share)
+                largest = share if share > largest else largest
+                energy += both * share
+                entropy += bits
+                cut_entropy += bits if share > 0.0001 else 0.0
+        scalars[0, m], scalars[1, m] = largest, energy
+        scalars[2, m], scalars[3, m] = entropy, cut_entropy

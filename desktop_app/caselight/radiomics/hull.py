@@ -1,0 +1,143 @@
+"""The convex hull of a mask's mesh.
+
+Its vertices lie on a lattice of half voxels, so the arithmetic is exact. Qhull must allow for
+rounding among so many coplanar points, and takes longer than all the other features together.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from caselight.radiomics.mesh import face_areas
+from caselight.runtime.arrays import Array
+from caselight.runtime.parallel import kernel
+
+_REACH = 3
+_BLOCK = 64
+# A tetrahedron in one voxel, in half voxels, and its sides anticlockwise from outside.
+_SEED = np.array([(1.0, 0, 0), (0, 1, 0), (0, 0, 1), (-1, 0, 0)])
+_SEED_SIDES = np.array([(0, 1, 2), (3, 2, 1), (0, 3, 1), (0, 2, 3)])
+
+
+@dataclass(frozen=True, eq=False)
+class Hull:
+    """``vertices`` are (z, y, x) indices."""
+
+    vertices: Array
+    area_mm2: float
+    volume_mm3: float
+
+
+def convex_hull(bordered_mask: Array, steps_mm: Array) -> Hull:
+    centres = 2.0 * _corner_voxels(bordered_mask)
+    points = _exposed_faces(centres, bordered_mask)
+    # The outermost first, so that few faces are built only to be removed.
+    spread = points / bordered_mask.shape - 1
+    points = points[np.argsort(-np.einsum("ij,ij->i", spread, spread))]
+    points = np.concatenate([centres[0] + _SEED, points])
+    room = 2 * len(points) + _BLOCK
+    faces, planes = np.empty((room, 3), np.int64), np.zeros((4, room))
+    edges = np.empty((3 * room, 2), np.int64)
+    count = _wrap(points, _SEED_SIDES, faces, planes, edges)
+    return Hull(
+        points[np.flatnonzero(np.bincount(faces[:count].ravel()))] / 2,
+        float(face_areas(planes[:3, :count].T / 8, steps_mm).sum()),
+        abs(float(planes[3, :count].sum() / 48 * np.linalg.det(steps_mm))),
+    )
+
+
+def _corner_voxels(mask: Array) -> Array:
+    """Voxels that may be corners of the hull: the ends of rows, where they bulge outwards."""
+    ends = np.full((2, *np.add(mask.shape[:2], 2 * _REACH)), -(2**20), np.int32)
+    corners = np.empty((ends.size, 3), np.int64)
+    return corners[: _find_corners(mask, ends, corners)]
+
+
+def _exposed_faces(centres: Array, mask: Array) -> Array:
+    outwards = np.concatenate([np.eye(3), -np.eye(3)])
+    beyond = (centres[:, None] / 2 + outwards).astype(int)
+    voxel, side = np.nonzero(~mask[beyond[..., 0], beyond[..., 1], beyond[..., 2]])
+    return np.asarray(centres[voxel] + outwards[side])
+
+
+@kernel()
+def _find_corners(mask: Array, ends: Array, corners: Array) -> int:
+    """``ends`` gets minus the first x and the last x of each row, so both bulge upwards."""
+    slices, rows, columns = mask.shape
+    for z in range(slices):
+        for y in range(rows):
+            first, last = columns, 0
+            for x in range(columns):
+                first = min(first, x if mask[z, y, x] else columns)
+                last = max(last, x if mask[z, y, x] else 0)
+            if last:
+                ends[0, z + _REACH, y + _REACH], ends[1, z + _REACH, y + _REACH] = -first, last
+    found = 0
+    for side in range(2):
+        for z in range(_REACH, slices + _REACH):
+            for y in range(_REACH, rows + _REACH):
+                end = ends[side, z, y]
+                bulges, step = end >= -columns, 1
+                while bulges and step < 2 * _REACH * (_REACH + 1) + 1:
+                    dz, dy = divmod(step + _REACH, 2 * _REACH + 1)
+                    dy -= _REACH
+                    bulges = 2 * end > ends[side, z + dz, y + dy] + ends[side, z - dz, y - dy]
+                    step += 1
+                if bulges:
+                    corners[found, 0], corners[found, 1] = z - _REACH, y - _REACH
+                    corners[found, 2] = abs(end)
+                    found += 1
+    return found
+
+
+@kernel()
+def _wrap(points: Array, seed: Array, faces: Array, planes: Array, edges: Array) -> int:
+    """Add the points in turn: drop the faces that one sees, and join it to the rim of the hole."""
+    for face in range(4):
+        _set_face(points, seed[face, 0], seed[face, 1], seed[face, 2], face, faces, planes)
+    count = 4
+    for point in range(4, len(points)):
+        z, y, x = points[point, 0], points[point, 1], points[point, 2]
+        loose = 0
+        for start in range((count - 1) // _BLOCK * _BLOCK, -1, -_BLOCK):
+            # Most blocks hide the point, and this loop alone vectorises.
+            seen = 0
+            for k in range(_BLOCK):
+                f = np.uint64(start + k)
+                seen += planes[0, f] * z + planes[1, f] * y + planes[2, f] * x > planes[3, f]
+            if not seen:
+                continue
+            for face in range(min(start + _BLOCK, count) - 1, start - 1, -1):
+                if (
+                    planes[0, face] * z + planes[1, face] * y + planes[2, face] * x
+                    > planes[3, face]
+                ):
+                    count -= 1
+                    for k in range(3):
+                        edges[loose, 0], edges[loose, 1] = faces[face, k], faces[face, (k + 1) % 3]
+                        loose += 1
+                    a, b, c = faces[count, 0], faces[count, 1], faces[count, 2]
+                    _set_face(points, a, b, c, face, faces, planes)
+        for edge in range(loose):
+            a, b, shared = edges[edge, 0], edges[edge, 1], False
+            for other in range(loose):
+                shared |= (edges[other, 0] == b) & (edges[other, 1] == a)
+            if not shared:
+                _set_face(points, a, b, point, count, faces, planes)
+                count += 1
+    return count
+
+
+@kernel()
+def _set_face(
+    points: Array, a: int, b: int, c: int, face: int, faces: Array, planes: Array
+) -> None:
+    faces[face, 0], faces[face, 1], faces[face, 2] = a, b, c
+    offset = 0.0
+    for axis in range(3):
+        u, v = (axis + 1) % 3, (axis + 2) % 3
+        normal = (points[b, u] - points[a, u]) * (points[c, v] - points[a, v])
+        normal -= (points[b, v] - points[a, v]) * (points[c, u] - points[a, u])
+        planes[axis, face] = normal
+        offset += normal * points[a, axis]
+    planes[3, face] = offset

@@ -1,0 +1,199 @@
+"""The texture matrices of a region. Each is built once, whichever definitions read it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+
+import numpy as np
+
+from caselight.radiomics import counting
+from caselight.radiomics.binning import EDGE_SLACK, Binning
+from caselight.radiomics.preparation import Sample
+from caselight.radiomics.settings import MOST_GREY_LEVELS
+from caselight.runtime.arrays import Array
+
+_DIRECTIONS = np.array([step for step in product((-1, 0, 1), repeat=3) if step > (0, 0, 0)])
+
+
+@dataclass(frozen=True, eq=False)
+class PairSummary:
+    """Co-occurrence matrices, one to a row, as shares. A matrix with no pairs is all zeros."""
+
+    by_level: Array
+    by_difference: Array
+    by_sum: Array
+    largest: Array
+    energy: Array
+    entropy: Array
+    itk_entropy: Array
+
+    @classmethod
+    def of(cls, pairs: Array) -> "PairSummary":
+        levels = pairs.shape[1] - 1
+        margins, scalars = np.zeros((3, len(pairs), 2 * levels - 1)), np.zeros((4, len(pairs)))
+        counting.summarise_pairs(pairs, margins, scalars)
+        return cls(margins[0, :, :levels], margins[1, :, :levels], margins[2], *scalars)
+
+
+@dataclass(frozen=True, eq=False)
+class SizeMatrices:
+    """Counts as (matrix, level, size). ``most`` is the total if each voxel counted once."""
+
+    counts: Array
+    sizes: Array
+    most: int
+
+    def merged(self) -> "SizeMatrices":
+        return SizeMatrices(self.counts.sum(0)[None], self.sizes, self.most * len(self.counts))
+
+
+@dataclass(frozen=True, eq=False)
+class _Walk:
+    pairs: Array
+    longer: Array
+    equals: Array
+    parents: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Matrices:
+    """``levels`` and the morphological ``mask`` have a border of zeros along the axes in use.
+
+    ``in_plane`` joins voxels only within their slice, which merges the slices' matrices.
+    """
+
+    levels: Array
+    mask: Array
+    level_count: int
+    in_plane: bool = False
+
+    @classmethod
+    def of(cls, sample: Sample) -> "Matrices":
+        bins = Binning.over(sample, sample.settings.bins, MOST_GREY_LEVELS)
+        levels = np.zeros(sample.bordered_mask.shape, np.uint16)
+        start = bins.start - EDGE_SLACK * bins.width
+        counting.assign_levels(
+            sample.intensities, sample.kept, start, bins.width, bins.count, levels
+        )
+        return cls(levels, sample.bordered_mask, bins.count)
+
+    def merged_slices(self) -> "Matrices":
+        return Matrices(self.levels, self.mask, self.level_count, in_plane=True)
+
+    def slices(self) -> Iterator["Matrices"]:
+        for z in np.flatnonzero(self.levels.any((1, 2))):
+            yield Matrices(self.levels[z : z + 1], self.mask[z : z + 1], self.level_count, True)
+
+    @property
+    def directions(self) -> Array:
+        """One (z, y, x) step of each opposite pair."""
+        return _DIRECTIONS[:4] if self.in_plane else _DIRECTIONS
+
+    @cached_property
+    def pairs(self) -> PairSummary:
+        return PairSummary.of(self._walk.pairs)
+
+    @property
+    def merged_pairs(self) -> PairSummary:
+        return PairSummary.of(self._walk.pairs.sum(0, np.uint32)[None])
+
+    @cached_property
+    def runs(self) -> SizeMatrices:
+        longer = self._walk.longer
+        longest = 1 + np.count_nonzero(longer.any((0, 1)))
+        longer = longer[:, 1:, : longest + 1].astype(float)
+        # Every voxel begins a run, unless it continues one.
+        longer[:, :, 0] = self._walk.pairs[0, 1:].sum(1) - longer.sum(2)
+        return SizeMatrices(-np.diff(longer), np.arange(1.0, longest + 1), len(self._voxels))
+
+    @property
+    def zone_sizes(self) -> SizeMatrices:
+        levels, sizes, _ = self._zones
+        # One column for each size that occurs, since a zone can be as large as the region.
+        occurs = np.zeros(sizes.max() + 1, bool)
+        occurs[sizes] = True
+        columns = np.cumsum(occurs, dtype=np.uint32).take(sizes)
+        return self._tally(levels, columns, np.flatnonzero(occurs))
+
+    @property
+    def zone_distances(self) -> SizeMatrices:
+        levels, _, distances = self._zones
+        return self._tally(levels, distances, np.arange(1, distances.max() + 1))
+
+    @property
+    def dependence(self) -> SizeMatrices:
+        equals = self._walk.equals.take(self._voxels)
+        return self._tally(self._own, equals, np.arange(1, 2 * len(self.directions) + 2))
+
+    @property
+    def tone_differences(self) -> Array:
+        """For each level: its voxels that have neighbours, and their summed differences."""
+        flat = self.levels.ravel()
+        around = np.multiply(flat, 32, dtype=np.uint32)
+        around += flat > 0
+        spare = np.zeros_like(around)
+        for stride in self._strides[self.in_plane :]:
+            inner = spare[stride:-stride]
+            np.add(around[: -2 * stride], around[2 * stride :], out=inner)
+            inner += around[stride:-stride]
+            around, spare = spare, around
+        totals = np.zeros((self.level_count + 1, 2))
+        counting.sum_tone_differences(self._voxels, self._own, around, totals)
+        return totals[1:]
+
+    @property
+    def _strides(self) -> tuple[int, int, int]:
+        _, rows, columns = self.levels.shape
+        return rows * columns, columns, 1
+
+    @cached_property
+    def _voxels(self) -> Array:
+        return np.flatnonzero(self.levels > 0).astype(np.uint32)
+
+    @cached_property
+    def _own(self) -> Array:
+        return self.levels[self.levels > 0].astype(np.uint32)
+
+    @cached_property
+    def _walk(self) -> _Walk:
+        """Visit each pair of neighbours once. Equal ones link into runs, zones and dependence."""
+        flat, rows, count = self.levels.ravel(), self.level_count + 1, len(self.directions)
+        walk = _Walk(
+            pairs=np.zeros((count, rows, rows), np.uint32),
+            longer=np.zeros((count, rows, max(self.levels.shape)), np.uint32),
+            equals=np.ones(flat.size, np.uint8),
+            parents=np.arange(flat.size, dtype=np.uint32),
+        )
+        links, steps = np.empty_like(self._voxels), np.zeros(flat.size, np.uint16)
+        offsets = (self.directions @ self._strides).tolist()
+        for offset, pairs, longer in zip(offsets, walk.pairs, walk.longer, strict=True):
+            found = counting.count_pairs(self._voxels, self._own, flat[offset:], pairs, links)
+            counting.follow_links(links[:found], offset, flat, steps, longer, walk.equals)
+            counting.join_links(links[:found], offset, walk.parents)
+        return walk
+
+    @cached_property
+    def _zones(self) -> Array:
+        zones = np.empty((3, len(self._voxels)), np.uint32)
+        depths = self._depths().ravel()
+        found = counting.measure_zones(self._voxels, self._own, self._walk.parents, depths, zones)
+        return zones[:, :found]
+
+    def _depths(self) -> Array:
+        """City-block steps to the outside of the morphological mask."""
+        slices, rows, columns = self.mask.shape
+        # Only whole rows vectorise, so x is done while it is the middle axis.
+        depths = np.multiply(self.mask.transpose(0, 2, 1), rows, dtype=np.uint16, order="C")
+        counting.spread_depth(depths)
+        depths = np.ascontiguousarray(depths.transpose(0, 2, 1))
+        counting.spread_depth(depths)
+        if not self.in_plane:
+            counting.spread_depth(depths.reshape(1, slices, rows * columns))
+        return depths
+
+    def _tally(self, levels: Array, columns: Array, sizes: Array) -> SizeMatrices:
+        """``columns`` counts from 1 along ``sizes``."""
+        counts = np.zeros((self.level_count + 1, len(sizes) + 1), np.uint32)
+        counting.tally(levels, columns.astype(np.uint32, copy=False), counts)
+        return SizeMatrices(counts[None, 1:, 1:].astype(float), sizes * 1.0, len(self._voxels))
