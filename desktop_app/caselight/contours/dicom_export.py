@@ -1,0 +1,101 @@
+"""What an exported RTSTRUCT and SEG share: the patient, the study and the images referred to."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from importlib.metadata import version
+from pathlib import Path
+
+from pydicom import Dataset, FileMetaDataset, dcmwrite
+from pydicom.uid import UID, generate_uid
+
+from caselight.imaging.geometry import Grid
+from caselight.runtime.errors import InputError
+from caselight.runtime.files import atomic_path
+
+_COPIED_OR_EMPTY = (
+    *("PatientName", "PatientID", "PatientBirthDate", "PatientSex", "StudyDate", "StudyTime"),
+    *("ReferringPhysicianName", "StudyID", "AccessionNumber", "PositionReferenceIndicator"),
+)
+_COPIED_IF_PRESENT = ("IssuerOfPatientID", "StudyDescription")
+
+
+def item(**attributes: object) -> Dataset:
+    dataset = Dataset()
+    for keyword, value in attributes.items():
+        setattr(dataset, keyword, value)
+    return dataset
+
+
+def long_string(text: str) -> str:
+    """Text as DICOM's LO holds it: one line of 64 bytes, where a backslash would split it."""
+    printable = "".join(char if char.isprintable() else " " for char in text).replace("\\", "/")
+    return printable.encode()[:64].decode(errors="ignore").strip()
+
+
+def new_instance(headers: Sequence[Dataset], grid: Grid, sop_class: UID, modality: str) -> Dataset:
+    """A new series in the image's study. Only listed attributes are copied, never whole modules."""
+    if not headers or not headers[0].get("StudyInstanceUID") or not grid.frame_of_reference:
+        raise InputError(
+            f"{modality} refers to a DICOM series and its frame of reference, and this image "
+            "has none. Give the DICOM image, or write a label map."
+        )
+    source, now = headers[0], datetime.now()
+    dataset = item(
+        SpecificCharacterSet="ISO_IR 192",
+        SOPClassUID=sop_class,
+        SOPInstanceUID=generate_uid(None),
+        InstanceCreationDate=f"{now:%Y%m%d}",
+        InstanceCreationTime=f"{now:%H%M%S}",
+        InstanceNumber=1,
+        StudyInstanceUID=source.StudyInstanceUID,
+        SeriesInstanceUID=generate_uid(None),
+        SeriesNumber=900,
+        SeriesDescription="Caselight structures",
+        Modality=modality,
+        FrameOfReferenceUID=grid.frame_of_reference,
+        Manufacturer="Caselight",
+        ManufacturerModelName="Caselight",
+        DeviceSerialNumber="0",
+        SoftwareVersions=version("caselight"),
+    )
+    for keyword in (*_COPIED_OR_EMPTY, *filter(source.get, _COPIED_IF_PRESENT)):
+        # As text, so that a name is encoded anew in this file's character set.
+        setattr(dataset, keyword, str(source.get(keyword) or ""))
+    if dataset.PatientSex not in ("M", "F", "O"):
+        dataset.PatientSex = ""
+    return dataset
+
+
+def image_reference(header: Dataset) -> Dataset:
+    return item(
+        ReferencedSOPClassUID=header.SOPClassUID, ReferencedSOPInstanceUID=header.SOPInstanceUID
+    )
+
+
+def instance_references(headers: Sequence[Dataset]) -> list[Dataset]:
+    return [image_reference(h) for h in {h.SOPInstanceUID: h for h in headers}.values()]
+
+
+def slice_references(headers: Sequence[Dataset], grid: Grid) -> dict[int, Dataset]:
+    """The image, and the frame of a multi-frame image, that each slice of the grid came from."""
+    references = {}
+    for header in {h.SOPInstanceUID: h for h in headers}.values():
+        frames = header.get("PerFrameFunctionalGroupsSequence")
+        planes = [
+            (frame.get("PlanePositionSequence") or [frame])[0] for frame in frames or [header]
+        ]
+        for number, plane in enumerate(planes, 1):
+            if position := plane.get("ImagePositionPatient"):
+                height = grid.to_index([float(value) for value in position])[0]
+                if abs(height - round(height)) < 0.25:
+                    references[round(height)] = reference = image_reference(header)
+                    if frames:
+                        reference.ReferencedFrameNumber = number
+    return references
+
+
+def save(dataset: Dataset, path: Path, transfer_syntax: UID) -> None:
+    dataset.file_meta = FileMetaDataset()
+    dataset.file_meta.TransferSyntaxUID = transfer_syntax
+    with atomic_path(path) as scratch:
+        dcmwrite(scratch, dataset, enforce_file_format=True)
