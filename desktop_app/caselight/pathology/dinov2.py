@@ -27,8 +27,8 @@ class _Linear:
             product = functional.linear(tokens, self.weight, self.bias)
             return functional.gelu(product) if gelu else product
         after = ("gelu", [], "none") if gelu else ("none", [], "")
-        product = torch.ops.mkldnn._linear_pointwise(tokens, self.weight, self.bias, *after)
-        return product
+        fused: Tensor = torch.ops.mkldnn._linear_pointwise(tokens, self.weight, self.bias, *after)
+        return fused
 
 
 class _Block:

@@ -131,7 +131,7 @@ def _download(encoder: Encoder, progress: Progress) -> Path:
         raise
     except Exception as error:
         raise UnavailableError(
-            f"The {encoder.title} encoder has to be downloaded once (about {encoder.megabytes} MB), "
+            f"The {encoder.title} encoder must be downloaded once (about {encoder.megabytes} MB), "
             f"but {_cause(error)}. Try again with a network, or copy {CONFIG} and {WEIGHTS} of "
             f"{encoder.repository} from another computer and install the encoder from that folder."
         ) from error

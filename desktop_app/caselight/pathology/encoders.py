@@ -11,6 +11,7 @@ from caselight.runtime.files import own_folder
 DEFAULT_ENCODER = "dinov2-small"
 DESCRIPTION_FILE = "caselight.json"
 IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+_AT_20X = Tiling(112.0, 224)
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,7 +22,7 @@ class Encoder:
     repository: str = ""
     """Its name on the Hugging Face hub; empty for a user's own folder."""
     megabytes: int = 0
-    tiling: Tiling = Tiling(112.0, 224)
+    tiling: Tiling = _AT_20X
     """The scale that suits it, for training a new model."""
     pooling: tuple[Literal["class", "mean", "spread"], ...] = ("class",)
     """The class token, and the mean and standard deviation of the patch tokens."""

@@ -20,6 +20,7 @@ from caselight.runtime.errors import InputError
 from caselight.runtime.files import atomic_path
 
 Task: TypeAlias = Literal["class", "grade", "survival"]
+MODEL_FILE_NAME = "attention-model.json"
 WEIGHT_NAMES = {"centre", "scale", "head", "bias", "tanh", "gate", "weigh", "lean"}
 
 
@@ -28,9 +29,14 @@ def attend(weights: Mapping[str, Any], features: Any, library: Any = np) -> tupl
 
     ``features`` is ``(…, tiles, width)``. With torch as the ``library``, this is what is trained.
     """
-    standard = (features - weights["centre"]) / weights["scale"]
-    outputs = standard @ weights["head"] + weights["bias"]
-    gated = library.tanh(standard @ weights["tanh"]) * logistic(standard @ weights["gate"], library)
+
+    def project(name: str) -> Any:
+        # Standardising the weights instead of the features saves copying a large bag.
+        scaled = weights[name] / weights["scale"][:, None]
+        return features @ scaled - weights["centre"] @ scaled
+
+    outputs = project("head")[..., 0] + weights["bias"]
+    gated = library.tanh(project("tanh")) * logistic(project("gate"), library)
     # Leaning toward tiles with high outputs lets a small focus stand out from the first step.
     logits = gated @ weights["weigh"] + weights["lean"] * outputs
     attention = library.exp(logits - library.amax(logits, -1)[..., None])
@@ -61,9 +67,9 @@ class AttentionModel:
                 f"This model reads {width} features from the {self.encoder} encoder, "
                 f"not {bag.features.shape[1]} from {bag.encoder}."
             )
-        if not same_scale(bag.tiling, self.tiling):
+        if not _same_scale(bag.tiling, self.tiling):
             raise InputError(
-                f"This model reads tiles of {self.tiling.tile_um:g} µm at {self.tiling.tile_px} px, "
+                f"This model reads {self.tiling.tile_um:g} µm tiles at {self.tiling.tile_px} px, "
                 f"not {bag.tiling.tile_um:g} µm at {bag.tiling.tile_px} px."
             )
         output, attention, outputs = attend(self.weights, bag.features)
@@ -82,15 +88,24 @@ class AttentionModel:
 
 
 def load_attention_model(path: Path) -> AttentionModel:
+    """From the JSON file, or from the folder that training wrote."""
+    path = path / MODEL_FILE_NAME if path.is_dir() else path
     try:
         stated = json.loads(path.read_bytes())
         weights = load_file(path.with_suffix(".safetensors"))
         chosen = {name: weights[name] for name in sorted(WEIGHT_NAMES)}
+        attend(chosen, chosen["centre"][None])
         return AttentionModel(stated["encoder"], Tiling(**stated["tiling"]), chosen, stated["task"])
-    except (OSError, KeyError, TypeError, ValueError, SafetensorError) as error:
+    except (OSError, LookupError, TypeError, ValueError, SafetensorError) as error:
         raise InputError(f"{path} is not an attention model: {error}.") from error
 
 
-def same_scale(one: Tiling, other: Tiling) -> bool:
+def alike(one: Bag, other: Bag) -> bool:
+    """Whether one model can read both."""
+    same_features = (one.encoder, one.features.shape[1]) == (other.encoder, other.features.shape[1])
+    return same_features and _same_scale(one.tiling, other.tiling)
+
+
+def _same_scale(one: Tiling, other: Tiling) -> bool:
     """Scanners of one magnification differ by a few per cent, and so do tiles cut in pixels."""
     return one.tile_px == other.tile_px and abs(one.tile_um / other.tile_um - 1) <= 0.1

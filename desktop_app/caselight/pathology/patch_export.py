@@ -32,13 +32,12 @@ def tile_row(tile: Tile, names: Mapping[str, str]) -> dict[str, str | int]:
     return {"slide": names[tile.slide], "x": tile.x, "y": tile.y, "size": tile.size}
 
 
-def write_tiles(attention: Attention, slides: Sequence[SlideFile], path: Path) -> None:
-    """Every scored tile with its attention and evidence, as CSV or Excel."""
+def write_tiles(attention: Attention, names: Mapping[str, str], path: Path) -> None:
+    """Every scored tile with its attention and evidence, as CSV or Excel. See ``slide_names``."""
     import pandas as pd
 
     from caselight.tables.writing import write_table
 
-    names = slide_names(slides)
     table = pd.DataFrame([tile_row(tile, names) for tile in attention.tiles])
     write_table(table.assign(attention=attention.attention, evidence=attention.evidence), path)
 

@@ -1,0 +1,199 @@
+"""The ``attention`` command."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from caselight.cli.options import AsJson, OutFolder
+from caselight.cli.output import print_json, print_table, terminal_progress
+from caselight.runtime.errors import InputError
+
+if TYPE_CHECKING:
+    from caselight.models.sources import SlideBag
+    from caselight.pathology.bag import Attention, Bag
+    from caselight.pathology.mil import Task
+
+_TRAINING = "With --train: "
+
+
+def command(
+    out: OutFolder,
+    slides: Annotated[
+        list[Path] | None,
+        Argument(metavar="SLIDE...", help="One specimen's slides, pictures or HDF5 features."),
+    ] = None,
+    mpp: Annotated[float | None, Option(help="Microns per pixel, overruling the files.")] = None,
+    model: Annotated[
+        str, Option(metavar="ID", help="A model's ID, or a folder that --train wrote.")
+    ] = "morphology",
+    top: Annotated[int, Option(min=1, help="How many patches at each end.")] = 10,
+    features: Annotated[
+        bool, Option("--features", help="Also write HDF5 features for CLAM and TRIDENT.")
+    ] = False,
+    encoder: Annotated[
+        str,
+        Option(
+            metavar="ID|FOLDER",
+            help="The encoder to train with, or that made CLAM's features. A folder is installed.",
+        ),
+    ] = "",
+    tile_size: Annotated[
+        int | None, Option(min=1, help="Level-0 pixels a tile, for features that do not say.")
+    ] = None,
+    train: Annotated[
+        Path | None,
+        Option(metavar="TABLE", help="Train a model on a table with patient and slide columns."),
+    ] = None,
+    outcome: Annotated[str, Option(metavar="COL", help=f"{_TRAINING}the outcome.")] = "outcome",
+    time: Annotated[
+        str | None, Option(metavar="COL", help=f"{_TRAINING}follow-up, for a Cox loss.")
+    ] = None,
+    grade: Annotated[bool, Option("--grade", help=f"{_TRAINING}the outcome is a grade.")] = False,
+    seed: Annotated[int, Option(min=0, help=f"{_TRAINING}the seed of the folds.")] = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Score one specimen's slides, and write heatmaps, patches and tiles.csv. Or train a model.
+
+    Example: caselight attention core1.svs core2.svs --out review
+
+    Example: caselight attention --train cohort.csv --outcome relapse --time years --out model
+    """
+    if bool(slides) == bool(train):
+        raise InputError("Give slides to score, or --train with a table.")
+    if grade and time:
+        raise InputError("Give --grade or --time, not both.")
+    if out.exists() and not out.is_dir():
+        raise InputError(f"{out} is a file. --out needs a folder.")
+    encoder = _encoder_id(encoder)
+    if train:
+        task: Task = "survival" if time else "grade" if grade else "class"
+        _train(train, task, outcome, time, encoder, mpp, tile_size, seed, out, as_json)
+    else:
+        _score(slides or [], model, encoder, mpp, tile_size, top, features, out, as_json)
+
+
+def _score(
+    paths: list[Path],
+    model: str,
+    encoder: str,
+    mpp: float | None,
+    tile_size: int | None,
+    top: int,
+    with_features: bool,
+    out: Path,
+    as_json: bool,
+) -> None:
+    from caselight.pathology.feature_files import write_features
+    from caselight.pathology.gallery import highest, lowest
+    from caselight.pathology.patch_export import tile_row, write_tiles
+    from caselight.pathology.specimen import specimen_files
+    from caselight.rendering.heatmap_export import export_review
+
+    wanted, attend = _scorer(model)
+    if encoder and encoder != wanted.encoder:
+        raise InputError(f"{model} reads features from {wanted.encoder}, not from {encoder}.")
+    files = specimen_files(paths, mpp)
+    for path, reason in files.skipped:
+        print(f"Skipped {path.name}: {reason}", file=sys.stderr)
+    with terminal_progress("Scoring") as progress:
+        encoder = wanted.encoder if files.slides else encoder
+        bag = files.bag(encoder, wanted.tiling, progress.part(0, 0.95), tile_size)
+        attention = attend(bag)
+        names = files.names()
+        if files.slides:
+            export_review(attention, files.slides, out, top, progress.part(0.95, 1))
+        else:
+            write_tiles(attention, names, out / "tiles.csv")
+        stems = {slide: Path(name).stem for slide, name in names.items()}
+        labels = stems if len({stem.casefold() for stem in stems.values()}) == len(stems) else names
+        for slide in files.slides if with_features else ():
+            write_features(bag, slide, out / "features" / f"{labels[slide.id]}.h5")
+    galleries = {
+        end: [
+            tile_row(patch.tile, names) | {"attention": patch.attention, "evidence": patch.evidence}
+            for patch in pick(attention, top)
+        ]
+        for end, pick in (("top", highest), ("bottom", lowest))
+    }
+    summary = {"score": attention.score, "tiles": len(bag.tiles), "left_out": len(bag.left_out)}
+    synthetic = any(slide.synthetic for slide in files.slides)
+    if as_json:
+        print_json(summary | {"synthetic": synthetic} | galleries)
+        return
+    print(
+        f"{'Synthetic. ' * synthetic}Score {attention.score:.2f} from {len(bag.tiles):,} tiles; "
+        f"{len(bag.left_out):,} left out for ink or blur. Research use only."
+    )
+    for rows, title in zip(galleries.values(), ("Highest", "Lowest"), strict=True):
+        print_table(list(rows[0]), [list(row.values()) for row in rows], f"{title} attention")
+
+
+def _scorer(name: str) -> "tuple[SlideBag, Callable[[Bag], Attention]]":
+    """What the model reads, and the function that applies it."""
+    from caselight.models.contract import OutOfScopeError
+    from caselight.models.discovery import find_model
+    from caselight.models.sources import SlideBag
+    from caselight.pathology.mil import MODEL_FILE_NAME, load_attention_model
+
+    if (Path(name) / MODEL_FILE_NAME).is_file() or Path(name).name == MODEL_FILE_NAME:
+        trained = load_attention_model(Path(name))
+        return SlideBag(trained.encoder, trained.tiling), trained.pool
+    model = find_model(name)
+    needed = [one for one in model.inputs if not one.optional]
+    if len(needed) != 1 or not isinstance(source := needed[0].source, SlideBag):
+        raise InputError(f"{name} does not score slides alone. Use caselight score on a case.")
+
+    def attend(bag: "Bag") -> "Attention":
+        try:
+            attention = model.explain({needed[0].name: bag}).attention
+        except OutOfScopeError as error:
+            raise InputError(str(error)) from error
+        if attention is None:
+            raise InputError(f"{name} gives no attention map.")
+        return attention
+
+    return source, attend
+
+
+def _train(
+    table: Path,
+    task: "Task",
+    outcome: str,
+    time: str | None,
+    encoder: str,
+    mpp: float | None,
+    tile_size: int | None,
+    seed: int,
+    out: Path,
+    as_json: bool,
+) -> None:
+    from caselight.pathology import training_table
+    from caselight.pathology.mil_training import train
+
+    if table.resolve() == (out / training_table.HELD_OUT_FILE).resolve():
+        raise InputError(f"{table} would be overwritten. Choose another folder for --out.")
+    specimens, dropped = training_table.read_specimens(table, task, outcome, time)
+    with terminal_progress("Training") as progress:
+        cohort = training_table.labelled_bags(
+            specimens, encoder, mpp, tile_size, progress.part(0, 0.8)
+        )
+        trained = train(cohort, task, seed, progress.part(0.8, 1))
+    about = training_table.write_training(trained, specimens, out)
+    if as_json:
+        print_json({"path": out, "task": task, "dropped": dropped, **about})
+        return
+    found = trained.validation
+    print_table(
+        ["Patients", "Rows dropped", f"Held-out {trained.metric}", "95 % interval"],
+        [[about["n"], dropped, f"{found.value:.3f}", f"{found.low:.3f} to {found.high:.3f}"]],
+        f"Wrote {out}",
+    )
+
+
+def _encoder_id(name: str) -> str:
+    from caselight.pathology.encoder_files import install_encoder
+
+    return install_encoder(Path(name)).id if name and Path(name).is_dir() else name
