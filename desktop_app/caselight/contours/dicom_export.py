@@ -1,12 +1,15 @@
 """What an exported RTSTRUCT and SEG share: the patient, the study and the images referred to."""
 
+import re
 from collections.abc import Sequence
 from datetime import datetime
 from importlib.metadata import version
 from pathlib import Path
 
 from pydicom import Dataset, FileMetaDataset, dcmwrite
+from pydicom.datadict import dictionary_VR
 from pydicom.uid import UID, generate_uid
+from pydicom.valuerep import DA, TM
 
 from caselight.imaging.geometry import Grid
 from caselight.runtime.errors import InputError
@@ -26,10 +29,10 @@ def item(**attributes: object) -> Dataset:
     return dataset
 
 
-def long_string(text: str) -> str:
-    """Text as DICOM's LO holds it: one line of 64 bytes, where a backslash would split it."""
+def long_string(text: str, max_bytes: int = 64) -> str:
+    """Text as DICOM's LO holds it: one short line, where a backslash would split it."""
     printable = "".join(char if char.isprintable() else " " for char in text).replace("\\", "/")
-    return printable.encode()[:64].decode(errors="ignore").strip()
+    return printable.encode()[:max_bytes].decode(errors="ignore").strip()
 
 
 def new_instance(headers: Sequence[Dataset], grid: Grid, sop_class: UID, modality: str) -> Dataset:
@@ -60,10 +63,24 @@ def new_instance(headers: Sequence[Dataset], grid: Grid, sop_class: UID, modalit
     )
     for keyword in (*_COPIED_OR_EMPTY, *filter(source.get, _COPIED_IF_PRESENT)):
         # As text, so that a name is encoded anew in this file's character set.
-        setattr(dataset, keyword, str(source.get(keyword) or ""))
+        text = str(source.get(keyword) or "")
+        setattr(dataset, keyword, _repaired(dictionary_VR(keyword), text))
     if dataset.PatientSex not in ("M", "F", "O"):
         dataset.PatientSex = ""
     return dataset
+
+
+def _repaired(representation: str, text: str) -> str:
+    """Anonymisers leave IDs too long and dates like 00000000, which would make the export invalid."""
+    if representation in ("SH", "LO"):
+        return long_string(text, 16 if representation == "SH" else 64)
+    if representation in ("DA", "TM"):
+        text = text.replace(":", "") if representation == "TM" else re.sub(r"\D", "", text)
+        try:
+            (DA if representation == "DA" else TM)(text)
+        except ValueError:
+            return ""
+    return text
 
 
 def image_reference(header: Dataset) -> Dataset:

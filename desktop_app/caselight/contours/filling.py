@@ -1,4 +1,4 @@
-"""Planar contours to voxels: on the image that they were drawn on, or on a fine grid of their own."""
+"""Planar contours to voxels: on the image they were drawn on, or on a fine grid of their own."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

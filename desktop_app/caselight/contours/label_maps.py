@@ -1,4 +1,4 @@
-"""Label maps. A ``.seg.nrrd``, as 3D Slicer keeps it, adds names, colours and overlapping layers."""
+"""Label maps. A ``.seg.nrrd``, as in 3D Slicer, adds names, colours and overlapping layers."""
 
 from collections.abc import Iterator, Sequence
 from itertools import count

@@ -6,26 +6,32 @@ import numpy as np
 
 from caselight.runtime.arrays import Array
 
+_TIE = 1e-6
+
 
 def fill_even_odd(polygons: Sequence[Array], planes: Sequence[int], shape: Sequence[int]) -> Array:
-    """A stack of masks from (row, column) polygons, each on one plane, by pixel centres."""
+    """A stack of masks from (row, column) polygons, each on one plane, by pixel centres.
+
+    A centre exactly on a contour is inside at its left and bottom and outside at its right and top,
+    so that contours through centres keep their area.
+    """
     starts = np.concatenate(polygons)
     ends = np.concatenate([np.roll(polygon, -1, 0) for polygon in polygons])
     plane_of_edge = np.repeat(planes, [len(polygon) for polygon in polygons])
-    first = _next_centre(np.minimum(starts[:, 0], ends[:, 0]), shape[1])
-    counts = _next_centre(np.maximum(starts[:, 0], ends[:, 0]), shape[1]) - first
+    first = _next_centre(np.minimum(starts[:, 0], ends[:, 0]) + _TIE, shape[1])
+    counts = _next_centre(np.maximum(starts[:, 0], ends[:, 0]) + _TIE, shape[1]) - first
     edges = np.repeat(np.arange(len(starts)), counts)
     rows = np.arange(len(edges)) + np.repeat(first - (counts.cumsum() - counts), counts)
     start, run = starts[edges], (ends - starts)[edges]
     crossings = start[:, 1] + np.clip((rows - start[:, 0]) / run[:, 0], 0, 1) * run[:, 1]
     toggles = np.zeros((shape[0], shape[1], shape[2] + 1), np.uint8)
-    np.bitwise_xor.at(toggles, (plane_of_edge[edges], rows, _next_centre(crossings, shape[2])), 1)
+    columns = _next_centre(crossings - _TIE, shape[2])
+    np.bitwise_xor.at(toggles, (plane_of_edge[edges], rows, columns), 1)
     return np.bitwise_xor.accumulate(toggles, axis=2, out=toggles)[:, :, :-1].view(bool)
 
 
 def _next_centre(places: Array, size: int) -> Array:
-    # The nudge puts a contour that runs through centres on the same side of all of them.
-    return np.asarray(np.clip(np.ceil(places - 1e-6), 0, size), int)
+    return np.asarray(np.clip(np.ceil(places), 0, size), int)
 
 
 def trace_outlines(mask: Array) -> list[Array]:

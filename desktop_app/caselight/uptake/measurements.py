@@ -23,6 +23,7 @@ __all__ = [
     "diameters",
     "intensity_in",
     "quantities_of",
+    "uptake_above",
     "uptake_in",
 ]
 
@@ -157,6 +158,12 @@ def uptake_in(region: Region, pet: Volume, lean_factor: float | None = None) -> 
         total_psma=total_psma,
         hottest_mm=as_vector(pet.grid.to_patient(hottest)),
     )
+
+
+def uptake_above(region: Region, pet: Volume, suv: float) -> tuple[float, float]:
+    """The region's volume at or above an SUV, and that volume times its mean."""
+    sample = _Sample.of(region, pet)
+    return sample.above(suv) if sample else (0.0, 0.0)
 
 
 @dataclass(frozen=True, eq=False)
