@@ -39,14 +39,14 @@ FITTED = ("glm", "coxph", "cox.zph", "survfit.coxph", "crr", "val.prob")
 class Study:
     def __init__(self, entry):
         self.options, self.expected = entry["options"], entry["result"]
-        raw = pd.read_csv(SHARED / entry["data_file"], float_precision="round_trip")
+        raw = pd.read_csv(SHARED / entry["data_file"])
         raw = raw.query(FILTERS[entry["row_filter"].split()[0]])
         self.data = pd.DataFrame(
             {name: self._variable(raw, formula) for name, formula in entry["variables"].items()}
         ).dropna()
         assert len(self.data) == entry["n"]
         if "inputs_file" in entry:
-            self.data = pd.read_csv(SHARED / entry["inputs_file"], float_precision="round_trip")
+            self.data = pd.read_csv(SHARED / entry["inputs_file"])
         if "y" in self.data:
             self.outcome = Outcome(self["y"])
         elif "stop" in self.data:

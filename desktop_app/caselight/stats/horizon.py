@@ -41,7 +41,7 @@ class AtHorizon:
         return np.asarray(copies * self._known * ratio(1, previous(uncensored, 1))[:, slot])
 
     def influence(self, terms: Array) -> Array:
-        """Each patient's influence on the mean of weighted ``terms``, estimated weights included."""
+        """Each patient's influence on the mean of weighted ``terms``, also through the weights."""
         by_time = np.bincount(self._counts.slot, terms, len(self._counts.times))
         later = (by_time.sum() - by_time.cumsum())[:, None]
         through_weights = self._counts.censoring_integral(later, self._outcome)[:, 0]

@@ -16,11 +16,12 @@ DecimalMark = Literal[".", ","]
 MISSING = frozenset(
     {"", "na", "n/a", "n.a.", "nan", "nat", "null", "<na>", "#n/a", "unknown", "missing"}
     | {"not available", "[not available]", "-", "--", "–", "—", ".", "?"}
+    | {"#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!", "#nv"}
 )
-_YES = {"1", "1.0", "1,0", "y", "yes", "t", "true", "x", "✓", "+", "pos", "positive", "present"}
+_YES = {"1", "1.0", "1,0", "y", "yes", "t", "true", "✓", "+", "pos", "positive", "present"}
 _YES |= {"ja", "j", "wahr", "oui", "vrai", "si", "sí"}
 _NO = {"0", "0.0", "0,0", "n", "no", "f", "false", "neg", "negative", "absent", "none"}
-_NO |= {"nein", "falsch", "non", "faux"}
+_NO |= {"-", "nein", "falsch", "non", "faux"}
 _MONTHS = (
     *("january", "february", "march", "april", "may", "june", "july"),
     *("august", "september", "october", "november", "december"),
@@ -34,6 +35,7 @@ _NUMBER: dict[DecimalMark, re.Pattern[str]] = {
 }
 _LONGEST_NUMBER = 400
 _TYPOGRAPHY = str.maketrans("−–\u00a0\u202f\u2009’", "--   '")
+_TYPOGRAPHY |= {code + 0xFEE0: code for code in range(0x21, 0x7F)}  # Full-width forms.
 _TIME_OF_DAY = re.compile(r"(?:,? |t)\d{1,2}:\d\d[\d:.]* ?(?:[ap]m|z|utc|[+-][\d:]+)?$")
 
 
@@ -157,6 +159,8 @@ def date_readings(text: str) -> dict[bool, date]:
 def parse_date(text: str, day_first: bool | None = None) -> date:
     """``2024-03-01``, ``1.3.2024``, ``1 Mar 2024``. ``01/03/2024`` needs ``day_first``."""
     readings = date_readings(text)
+    if re.fullmatch(r"[1-5]\d{4}", text.strip()):
+        raise InputError(f"{quoted(text)} is a spreadsheet's day count. Format the cell as a date.")
     if not readings:
         raise InputError(f"{quoted(text)} is not a date. Write it as YYYY-MM-DD.")
     if day_first in readings:

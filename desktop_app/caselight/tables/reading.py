@@ -22,6 +22,11 @@ MAX_BYTES = 1 << 30
 MAX_CELLS = 50_000_000
 _HEAD_ROWS = 100
 _SUMMARY = re.compile(r"(grand |sub)?totals?:?|(sum|mean|average|median):?", re.IGNORECASE)
+_UNIT = re.compile(
+    r"[(\[].*[)\]]|\D+/\D+\d?|%|[mckµn]?[gml][23²³]?|cc|gy|hu|suv\w*"
+    r"|(year|yr|month|week|day|unit)s?",
+    re.IGNORECASE,
+)
 # How spreadsheets, and write_table, keep text from being read as a number or a formula.
 _GUARDED = re.compile(r"""="(.*)"|'('*[=+\-@].*|\d+)""", re.DOTALL)
 
@@ -41,6 +46,7 @@ def read_table(path: Path, sheet: str | None = None, having: Sequence[str] = ())
 
 
 def table_from_text(text: str, source: str = "The pasted text") -> Table:
+    text = re.sub(r"(?m)^```\w*", "", text) if text.lstrip().startswith("```") else text
     delimiter = _delimiter(text[:2_000_000])
     return _table(_split(text, delimiter, source), source, delimiter)
 
@@ -213,12 +219,14 @@ def _unguarded(texts: Array) -> Array:
 
 
 def _not_data(header: Array, grid: Array, numbers: Array) -> dict[int, str]:
-    """Rows that repeat the header, and totals and footnotes at the end."""
+    """Units under the header, the header repeated, and totals and footnotes at the end."""
     reasons = {
         int(row): "the header again"
         for row in np.flatnonzero(grid[:, 0] == header[0])
         if (grid[row] == header).all()
     }
+    if len(grid) > 1 and _holds_units(grid):
+        reasons[0] = "a row of units"
     for row in range(len(grid) - 1, 0, -1):
         filled = grid[row][grid[row] != ""].tolist()
         prose = len(filled) == 1 < len(header) and " " in filled[0] and _is_label(filled[0])
@@ -229,6 +237,16 @@ def _not_data(header: Array, grid: Array, numbers: Array) -> dict[int, str]:
         else:
             break
     return dict(sorted(reasons.items()))
+
+
+def _holds_units(grid: Array) -> bool:
+    """The first row has a unit above some numbers, and no number of its own."""
+    first = grid[0].tolist()
+    return not any(map(cells.number_readings, first)) and any(
+        _UNIT.fullmatch(unit) and any(map(cells.number_readings, grid[1:20, index].tolist()))
+        for index, unit in enumerate(first)
+        if not cells.is_missing(unit)
+    )
 
 
 def _check_size(cell_count: int, source: str) -> None:

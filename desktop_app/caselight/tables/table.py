@@ -65,9 +65,11 @@ class Table:
         """Each cell through a parser that raises ``InputError``, such as ``parse_gleason``."""
         texts = self._cells(column).tolist()
         values: dict[str, Value | None] = {}
+        # Beside a plus, a dash means negative.
+        meant = ("-", "–", "−") if "+" in texts else ()
         for text in dict.fromkeys(texts):
             try:
-                values[text] = None if cells.is_missing(text) else parse(text)
+                values[text] = None if cells.is_missing(text) and text not in meant else parse(text)
             except InputError as error:
                 raise InputError(f"{self.where(texts.index(text), column)}: {error}") from None
         return [values[text] for text in texts]
@@ -114,7 +116,7 @@ class Table:
         with suppress(ValueError):
             values[filled] = texts[filled].astype(float)
             clean = np.isfinite(values[filled]).all() and np.strings.find(texts, "_").max() < 0
-            if clean and self._table_marks <= {"."}:
+            if clean and self._has_decimal_points:
                 return values
         return None
 
@@ -127,7 +129,7 @@ class Table:
             if len(set(cells.number_readings(text, unit).values())) < 2:
                 return cells.parse_number(text, unit=unit)
             if "." in text:
-                if "." in marks or "," not in known:
+                if "." in marks or (not marks and self._has_decimal_points):
                     return cells.parse_number(text, ".", unit)
             elif len(known) == 1:
                 return cells.parse_number(text, next(iter(known)), unit)
@@ -142,6 +144,10 @@ class Table:
     @cached_property
     def _table_marks(self) -> set[DecimalMark]:
         return _decimal_marks(self._sample)
+
+    @property
+    def _has_decimal_points(self) -> bool:
+        return "." in self._table_marks or not (self._table_marks or self.delimiter == ";")
 
     @cached_property
     def _by_key(self) -> dict[str, list[int]]:
