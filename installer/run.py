@@ -35,6 +35,8 @@ PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 CONSTRAINTS = ROOT / "installer" / "constraints.txt"
 STAMP = VENV / "caselight-installed"
 UNFINISHED = "unfinished"
+# Past this, some pinned library has no wheel and pip needs a compiler.
+NEWEST_PYTHON = (3, 13)
 
 # What Qt and OpenGL load on Linux, with the Debian package of each.
 LIBRARIES = {
@@ -60,8 +62,7 @@ TEST_PROGRAMS = {"Xvfb": "xvfb", "xauth": "xauth", "xdotool": "xdotool"}
 def main(arguments: list[str]) -> int:
     testing = arguments[:1] == ["test"]
     try:
-        if sys.platform == "linux":
-            provide_system_packages(testing)
+        provide_system_packages(testing)
         if read_stamp() != fingerprint() or not python_runs():
             install_in_turn()
     except KeyboardInterrupt:
@@ -78,6 +79,8 @@ def main(arguments: list[str]) -> int:
 
 def provide_system_packages(testing: bool) -> None:
     """Carries on when something stays missing, since only the window needs it."""
+    if sys.platform != "linux":
+        return
     missing = [name for name in LIBRARIES if not library_loads(name)]
     missing += [name for name in TEST_PROGRAMS if testing and not shutil.which(name)]
     if not missing:
@@ -154,6 +157,8 @@ def install() -> None:
         # pip gave up by itself, as it does offline: keep whatever the user has added.
         STAMP.unlink()
     if status:
+        if sys.version_info[:2] > NEWEST_PYTHON:
+            say("Some libraries are not built for this Python yet. Try Python 3.11, 3.12 or 3.13.")
         sys.exit("The install failed; pip's message above says why. The same command tries again.")
     STAMP.write_text(fingerprint())
 

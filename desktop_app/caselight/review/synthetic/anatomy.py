@@ -37,7 +37,7 @@ def _parts(entry: dict[str, Any]) -> Iterator[Part]:
         shapes += map(build, entry.get(kind, ()))
     shapes += (Beads.along(rows, entry.get("haustra", 0)) for rows in entry.get("tubes", ()))
     if entry.get("paired"):
-        shapes += [shape.mirrored() for shape in shapes]
+        shapes += [shape.mirrored(entry.get("right_drop_mm", 0)) for shape in shapes]
     if entry.get("coils"):
         shapes += _bowel_coils()
     if "vertebrae" in entry:

@@ -79,7 +79,7 @@ class Sketch:
         return photographed(drawn.reduce(_FINE))
 
     def _flat(self, loops: Array) -> Array:
-        return ((loops + self._half) * _FINE).reshape(*loops.shape[:-2], 2 * loops.shape[-2])
+        return np.reshape((loops + self._half) * _FINE, (*loops.shape[:-2], 2 * loops.shape[-2]))
 
 
 def spaced(loop: Array, step: float) -> tuple[Array, Array]:

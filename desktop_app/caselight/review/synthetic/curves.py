@@ -28,11 +28,14 @@ def loop_weights(corners: int, samples: int) -> Array:
 
 def inset(loops: Array, depth: float | Array) -> Array:
     """(..., n, 2) closed curves moved inward along their normals."""
+    return np.asarray(loops + depth * inward_normals(loops))
+
+
+def inward_normals(loops: Array) -> Array:
     tangents = np.roll(loops, -1, -2) - np.roll(loops, 1, -2)
     normals = tangents[..., ::-1] * (-1, 1)
     normals /= np.linalg.norm(normals, axis=-1, keepdims=True) + 1e-9
-    winding = -np.sign((loops * normals).sum((-1, -2), keepdims=True))
-    return np.asarray(loops + depth * winding * normals)
+    return np.asarray(-np.sign((loops * normals).sum((-1, -2), keepdims=True)) * normals)
 
 
 def ellipses(centres: Array, radii: Array, turns: Array, samples: int) -> Array:

@@ -159,7 +159,8 @@ def _encoded(values: Mapping[str, Any]) -> dict[int, bytes]:
 
 def _item(**values: Any) -> Dataset:
     item = Dataset()
-    item.update(values)
+    for keyword, value in values.items():
+        setattr(item, keyword, value)
     return item
 
 

@@ -98,9 +98,9 @@ class Phantom:
                 self._paint_beads(shape, label, inset_mm)
 
     def _paint_loft(self, loft: Loft, label: int, inset_mm: float) -> None:
-        cut, outlines = loft.sections(self._heights_mm)
+        cut, outlines = loft.sections(self._heights_mm, inset_mm)
         # Pillow also fills the pixels that an outline merely touches.
-        outlines = inset(outlines, inset_mm + _PIXEL_MM / 2)
+        outlines = inset(outlines, _PIXEL_MM / 2)
         pixels = self._pixels(outlines, self._heights_mm[cut, None])
         for z, outline in zip(cut, pixels, strict=True):
             self._pens[z].polygon(outline.ravel().tolist(), label)

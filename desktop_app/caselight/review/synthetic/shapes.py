@@ -6,7 +6,13 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from caselight.review.synthetic.curves import ellipses, interpolate, loop_weights
+from caselight.review.synthetic.curves import (
+    ellipses,
+    inset,
+    interpolate,
+    inward_normals,
+    loop_weights,
+)
 from caselight.runtime.arrays import Array
 
 
@@ -37,17 +43,26 @@ class Loft:
         outlines = ellipses(table[:, 1:3], table[:, 3:5], np.radians(table[:, 5]), samples)
         return cls(table[:, 0], outlines)
 
-    def mirrored(self) -> "Loft":
-        return Loft(self.heights_mm, self.outlines_mm * (-1, 1))
+    def mirrored(self, drop_mm: float = 0) -> "Loft":
+        return Loft(self.heights_mm - drop_mm, self.outlines_mm * (-1, 1))
 
-    def sections(self, heights_mm: Array) -> tuple[Array, Array]:
+    def sections(self, heights_mm: Array, inset_mm: float) -> tuple[Array, Array]:
         """Which of these heights cut the solid, and its outline at each."""
         cut = np.flatnonzero(
             (heights_mm >= self.heights_mm[0]) & (heights_mm <= self.heights_mm[-1])
         )
-        flat = self.outlines_mm.reshape(len(self.heights_mm), -1)
-        outlines = interpolate(self.heights_mm, flat, heights_mm[cut])
-        return cut, outlines.reshape(len(cut), flat.shape[1] // 2, 2)
+        outlines = self._outlines_at(heights_mm[cut])
+        if not inset_mm:
+            return cut, outlines
+        # A slice crosses a sloping wall at a slant, and finds it wider.
+        drift = self._outlines_at(heights_mm[cut] + 1) - outlines
+        slope = (drift * inward_normals(outlines)).sum(-1, keepdims=True)
+        return cut, inset(outlines, inset_mm * np.minimum(np.hypot(1, slope), 2.5))
+
+    def _outlines_at(self, heights_mm: Array) -> Array:
+        keys, points, _ = self.outlines_mm.shape
+        flat = interpolate(self.heights_mm, self.outlines_mm.reshape(keys, -1), heights_mm)
+        return flat.reshape(len(heights_mm), points, 2)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -68,8 +83,8 @@ class Beads:
         beads = interpolate(knots, path, at)
         return cls(beads[:, :3], beads[:, 3] * (1 + haustra * np.sin(2.1 * np.arange(len(at)))))
 
-    def mirrored(self) -> "Beads":
-        return Beads(self.centres_mm * (-1, 1, 1), self.radii_mm)
+    def mirrored(self, drop_mm: float = 0) -> "Beads":
+        return Beads(self.centres_mm * (-1, 1, 1) - (0, 0, drop_mm), self.radii_mm)
 
     def sections(self, heights_mm: Array, inset_mm: float) -> tuple[Array, Array, Array]:
         """The index of the height, the (x, y) centre and the radius of every disc."""
