@@ -1,16 +1,17 @@
 """Finding what a user's folders, ZIP files and files hold."""
 
-from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import TypeAlias
 
-from caselight.imaging.dicom.assembly import Gathering, assemble, unusable
+from caselight.imaging.dicom.assembly import Gathering, assemble
+from caselight.imaging.dicom.damage import mark_damage
 from caselight.imaging.dicom.elements import looks_like_dicom
 from caselight.imaging.dicom.instances import (
+    TRUNCATED,
     Damaged,
     Image,
     Skipped,
@@ -22,7 +23,7 @@ from caselight.imaging.limits import MAX_FILE_BYTES
 from caselight.imaging.listing import Entry, list_files
 from caselight.imaging.series import Series
 from caselight.imaging.sources import READ_ERRORS, Sources, cause_of
-from caselight.imaging.volume_files import describe_volume_file, is_volume_file
+from caselight.imaging.volume_files import describe_volume_file, is_volume_file, read_voxels
 from caselight.runtime.errors import InputError
 from caselight.runtime.progress import SILENT, Progress
 
@@ -33,7 +34,7 @@ _Finding: TypeAlias = Image | Series | StructureFile | Damaged | Skipped | Path
 _HEAD_BYTES = 1024
 # A series is offered early once this many further files have added nothing to it.
 _QUIET_FILES = 100
-_SERIES_KEYS = ("SeriesInstanceUID", "PatientID", "Modality", "FrameOfReferenceUID")
+_SERIES_KEYS = ("SeriesInstanceUID", "PatientID", "PatientName", "Modality")
 
 
 @dataclass(frozen=True)
@@ -75,13 +76,14 @@ def _examine(sources: Sources, entry: Entry) -> _Finding:
                 file.seek(0)
                 return read_instance(path, file.read())
         if is_volume_file(path):
+            read_voxels(path)  # Only reading them all shows that none is missing.
             return describe_volume_file(path)
     except READ_ERRORS as error:
         return Damaged(path, f"It cannot be read: {cause_of(error)}.")
     except InputError as error:
         return Skipped(path, str(error))
     if entry.size < 132 and not head.strip(b"\0"):
-        return Damaged(path, "It is truncated or damaged." if head else "It is empty.")
+        return Damaged(path, TRUNCATED if head else "It is empty.")
     if path.suffix.lower() in (".dcm", ".ima") and not is_slide(head):
         return Damaged(path, "It is damaged, or is not DICOM.")
     if entry.is_zipped:
@@ -105,9 +107,12 @@ class _Findings:
         match finding:
             case Image(header, frames):
                 key = tuple(map(header.code, _SERIES_KEYS))
-                file = frames[0].file
-                # Some anonymisers give every slice the same UID, so the position counts too.
-                if self._is_new((key, file.uid or file.crc32, frames[0].position_mm), file.path):
+                first, file = frames[0], frames[0].file
+                if not key[0]:
+                    key += (str(file.path.parent), header.code("SeriesNumber"))
+                # Some anonymisers give every slice the same UID, so the place counts too.
+                identity = (key, file.uid or file.crc32, first.position_mm, first.phase)
+                if self._is_new(identity, file.path):
                     self._gatherings.setdefault(key, Gathering(header)).frames += frames
                     self._last_added[key] = number
                     self._assembled.pop(key, None)
@@ -125,16 +130,15 @@ class _Findings:
 
     def settled(self, before: int) -> ImageIndex:
         quiet = [key for key, number in self._last_added.items() if number <= before]
-        series = self._with_damage([each for key in quiet for each in self._assemble(key)[0]])
+        series = self._with_damage(k for k in quiet if self._gatherings[k].is_numbered_without_gaps)
         return ImageIndex(_by_date(s for s in series if s.grid and not s.notes))
 
     def complete(self) -> ImageIndex:
-        assembled = [self._assemble(key) for key in self._gatherings]
-        series = self._with_damage([each for found, _ in assembled for each in found])
+        series = self._with_damage(self._gatherings)
         skipped = [
             *(Skipped(damaged.path, damaged.reason) for damaged in self._damaged),
             *self._skipped,
-            *(each for _, strays in assembled for each in strays),
+            *(each for key in self._gatherings for each in self._assemble(key)[1]),
         ]
         data_files = {path for each in self._volume_files for path in each.paths}
         return ImageIndex(
@@ -155,36 +159,9 @@ class _Findings:
             self._assembled[key] = assemble(self._gatherings[key])
         return self._assembled[key]
 
-    def _with_damage(self, series: list[Series]) -> list[Series]:
-        """Fail each series that lost a slice. A nameless loss is laid to those beside it."""
-        if not self._damaged:
-            return series
-        intact = {frame.file.uid for each in self._gatherings.values() for frame in each.frames}
-        by_uid: dict[str, set[int]] = defaultdict(set)
-        by_place: dict[tuple[Path, str], set[int]] = defaultdict(set)
-        for number, each in enumerate(series):
-            by_uid[each.uid.partition("#")[0]].add(number)
-            for path in each.paths:
-                by_place[_place(path)].add(number)
-        for damaged in self._damaged:
-            if damaged.uid and damaged.uid in intact:
-                continue
-            uid = damaged.series_uid
-            suspects = by_uid[uid] if uid else by_place[_place(damaged.path)]
-            for number in suspects:
-                each = series[number]
-                if uid or len(suspects) == 1:
-                    cause = f"its file {damaged.path} is unusable. {damaged.reason}"
-                    series[number] = each if each.problem else unusable(each, cause)
-                elif len(each.notes) < 10:
-                    note = f"{damaged.path.name} is unusable, and may be one of its slices."
-                    series[number] = replace(each, notes=(*each.notes, note))
-        return series
-
-
-def _place(path: Path) -> tuple[Path, str]:
-    """A file's folder and the style of its name, which the slices of a series share."""
-    return path.parent, path.suffix if path.suffix[1:].isalpha() else str(path.name.isalpha())
+    def _with_damage(self, keys: Iterable[tuple[str, ...]]) -> list[Series]:
+        found = [(each, self._gatherings[key]) for key in keys for each in self._assemble(key)[0]]
+        return mark_damage(found, self._damaged)
 
 
 def _by_date(series: Iterable[Series]) -> tuple[Series, ...]:

@@ -1,6 +1,7 @@
 """Listing the files under a user's paths, those inside ZIP files included."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -34,6 +35,8 @@ def list_files(
         path = Path(os.path.abspath(given))  # noqa: PTH100 - a link keeps the name it was given
         if path.is_dir() or path.name.upper() == "DICOMDIR":
             found = _in_folder(path if path.is_dir() else path.parent, sources, visited, progress)
+        elif not path.suffix and path.is_file() and is_zipfile(path):
+            found = _in_archive(path, sources)
         else:
             found = _in_file(path, path.stat().st_size, path.is_file(), sources)
         for item in found:
@@ -58,7 +61,7 @@ def _in_folder(
     visited.add(real)
     try:
         with os.scandir(folder) as scan:
-            children = sorted(scan, key=lambda child: (child.is_dir(), child.name))
+            children = sorted(scan, key=lambda child: (child.is_dir(), _numeric_order(child.name)))
     except OSError as error:
         yield Skipped(folder, f"It cannot be read: {cause_of(error)}.")
         return
@@ -93,9 +96,14 @@ def _in_archive(archive: Path, sources: Sources) -> Iterator[Entry | Skipped]:
     elif any(info.flag_bits & 1 for info in members.values()):
         yield Skipped(archive, "It needs a password. Unzip it first.")
     else:
-        for path in sorted(members):
+        for path in sorted(members, key=lambda each: (each.parent, _numeric_order(each.name))):
             if not any(map(_is_clutter, path.parts[len(archive.parts) :])):
                 yield Entry(path, members[path].file_size, is_zipped=True)
+
+
+def _numeric_order(name: str) -> str:
+    """Sorts 9 before 10, which keeps the files of a series together."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(12), name)
 
 
 def _is_clutter(name: str) -> bool:

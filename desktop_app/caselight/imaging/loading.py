@@ -13,7 +13,12 @@ from caselight.imaging.index import ImageIndex, index_paths
 from caselight.imaging.series import Series, corrected, with_units
 from caselight.imaging.sources import SourceChangedError, SourceMissingError, Sources
 from caselight.imaging.volume import Units, Volume
-from caselight.imaging.volume_files import read_voxels, size_and_checksum
+from caselight.imaging.volume_files import (
+    describe_volume_file,
+    is_volume_file,
+    read_voxels,
+    size_and_checksum,
+)
 from caselight.runtime.arrays import Array
 from caselight.runtime.errors import InputError
 from caselight.runtime.progress import SILENT, Progress
@@ -57,7 +62,11 @@ def find_series(
     progress: Progress = SILENT,
 ) -> Series:
     """The one image at a path. Label maps beside a DICOM series do not count."""
-    index = index_paths([path], progress)
+    if is_volume_file(path) and path.is_file():
+        # The index would read all its voxels, only to check them.
+        index = ImageIndex((describe_volume_file(path.absolute()),))
+    else:
+        index = index_paths([path], progress)
     if not index.series:
         raise InputError(_why_no_image(path, index))
     found = [each for each in index.series if each.is_dicom] or list(index.series)
@@ -132,12 +141,12 @@ def _why_no_image(path: Path, index: ImageIndex) -> str:
         first = index.skipped[0]
         if str(first.path) in first.reason:
             return first.reason
-        if first.path.name == Path(path).name:
+        if first.path.name == path.name:
             return f"{path} cannot be opened as an image. {first.reason}"
         return f"{path} holds no image that can be opened. {first.path.name}: {first.reason}"
     if index.structure_files:
         return f"{path} holds contours, but no image."
-    if Path(path).is_dir():
+    if path.is_dir():
         return f"{path} {'holds no CT, PET or MR image' if index.others else 'is empty'}."
     return f"{path} is not a DICOM, NIfTI, NRRD or MetaImage image."
 

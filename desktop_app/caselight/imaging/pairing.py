@@ -26,7 +26,10 @@ class PairedStudy:
 
 
 def pair_studies(series: Iterable[Series]) -> list[PairedStudy]:
-    """In date order. A series that leads no study, and belongs to none, is left out."""
+    """In date order. Left out is what can lead no study and belongs to none.
+
+    That is an unusable series, an uncorrected PET, a dose, or a file whose units are not stated.
+    """
     studies = [study for own in by_patient(series) for study in _studies_of(own)]
     return sorted(studies, key=lambda study: study.acquired or datetime.max)
 
@@ -45,19 +48,15 @@ def by_patient(series: Iterable[Series]) -> list[list[Series]]:
 
 def _studies_of(series: Sequence[Series]) -> list[PairedStudy]:
     usable = sorted((each for each in series if each.grid), key=_merit, reverse=True)
-    anatomy = [s for s in usable if s.modality == "MR" or s.units == Units.HU]
+    anatomy = [s for s in usable if s.modality in ("CT", "MR")]
     studies: list[PairedStudy] = []
     for pet in (s for s in usable if s.modality == "PT" and s.attenuation_corrected):
         if not any(study.pet and _is_same_scan(pet, study.pet) for study in studies):
-            partners = [each for each in anatomy if _is_same_visit(pet, each)]
+            partners = [each for each in anatomy if _shares_space(pet, each)]
             ct = max(partners, key=lambda each: _fit(pet, each), default=None)
             studies.append(PairedStudy(pet.patient, pet.acquired, ct, pet))
-    for image in anatomy + [s for s in usable if not s.modality]:
-        if not any(
-            image is lead or (image.is_dicom and _is_same_visit(image, lead))
-            for study in studies
-            for lead in _leads(study)
-        ):
+    for image in anatomy:
+        if not any(_belongs_to(image, study) for study in studies):
             studies.append(PairedStudy(image.patient, image.acquired, image, None))
     leading = {id(lead) for study in studies for lead in _leads(study)}
     for each in (s for s in series if id(s) not in leading):
@@ -68,6 +67,14 @@ def _studies_of(series: Sequence[Series]) -> list[PairedStudy]:
 
 def _leads(study: PairedStudy) -> list[Series]:
     return [each for each in (study.pet, study.ct) if each]
+
+
+def _belongs_to(image: Series, study: PairedStudy) -> bool:
+    """Whether a CT or MR is one more view of a visit that already has its anatomy."""
+    if study.ct is None or not image.is_dicom:
+        return image is study.ct
+    is_same_exam = image.study_uid == study.ct.study_uid and _apart(image, study.ct) < _SAME_VISIT
+    return _is_same_visit(image, study.ct) or (is_same_exam and study.pet is not None)
 
 
 def _home(series: Series, studies: Sequence[PairedStudy]) -> int | None:
@@ -89,10 +96,11 @@ def _merit(series: Series) -> tuple[object, ...]:
 
 
 def _fit(pet: Series, image: Series) -> tuple[object, ...]:
-    """CT before MR, then the most of the PET covered, the original, the nearest in time."""
+    """The same visit, in HU, covering most of the PET, the original, the nearest."""
     minutes = _apart(pet, image) // timedelta(minutes=20)
     coverage = round(_coverage(pet, image), 1)
-    return image.modality == "CT", coverage, not image.derived, -minutes, _merit(image)
+    is_ct = image.units == Units.HU
+    return _is_same_visit(pet, image), is_ct, coverage, not image.derived, -minutes, _merit(image)
 
 
 def _coverage(pet: Series, image: Series) -> float:
@@ -112,17 +120,20 @@ def _is_same_scan(pet: Series, chosen: Series) -> bool:
 
 
 def _is_same_visit(one: Series, other: Series) -> bool:
-    """Whether the two share patient space. Files that state no frame must share a folder."""
-    if one.grid is None or other.grid is None:
+    # A follow-up resampled onto its baseline keeps the frame of reference, but is another visit.
+    is_dated = one.acquired and other.acquired
+    is_close = _apart(one, other) < _SAME_VISIT if is_dated else one.study_uid == other.study_uid
+    return is_close and _shares_space(one, other)
+
+
+def _shares_space(one: Series, other: Series) -> bool:
+    """By frame of reference or, where neither states one, by study or by folder and overlap."""
+    if not (one.grid and other.grid and one.is_dicom == other.is_dicom):
         return False
-    if one.grid.frame_of_reference != other.grid.frame_of_reference:
-        return False
-    if one.grid.frame_of_reference:
-        # A follow-up resampled onto its baseline keeps the frame, but is another visit.
-        dated = one.acquired and other.acquired
-        return _apart(one, other) < _SAME_VISIT if dated else one.study_uid == other.study_uid
-    if one.is_dicom or other.is_dicom:
-        return one.study_uid == other.study_uid and _apart(one, other) < _SAME_VISIT
+    if one.grid.frame_of_reference or other.grid.frame_of_reference:
+        return one.grid.frame_of_reference == other.grid.frame_of_reference
+    if one.is_dicom:
+        return one.study_uid == other.study_uid
     return one.paths[0].parent == other.paths[0].parent and _coverage(one, other) > 0
 
 

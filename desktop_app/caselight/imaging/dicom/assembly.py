@@ -4,13 +4,14 @@ import os
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import date, datetime
 from pathlib import Path
 
 import numpy as np
 
-from caselight.imaging.dicom.elements import Header
-from caselight.imaging.dicom.instances import Frame, Skipped, patient_of
+from caselight.imaging.dicom.elements import UNDATED, Header
+from caselight.imaging.dicom.frames import Frame
+from caselight.imaging.dicom.instances import Skipped, patient_of
 from caselight.imaging.dicom.pet import is_attenuation_corrected, read_pet_header
 from caselight.imaging.dicom.stacking import SAME_POSITION_MM, normal_of, stack_slices
 from caselight.imaging.dicom.tracers import tracer_of
@@ -34,12 +35,18 @@ class Gathering:
     header: Header
     frames: list[Frame] = field(default_factory=list)
 
+    @property
+    def is_numbered_without_gaps(self) -> bool:
+        numbers = {frame.number for frame in self.frames}
+        return len(self.frames) > 2 and max(numbers) - min(numbers) == len(numbers) - 1
+
 
 def assemble(gathering: Gathering) -> tuple[list[Series], list[Skipped]]:
     """One series for each volume, the largest first. Those after the first get #2, #3…"""
-    stacks = _by_layout(gathering.frames)
-    strays = [stack[0] for stack in stacks if len(stack) == 1 and len(gathering.frames) > 1]
-    volumes = [volume for stack in stacks if stack[0] not in strays for volume in _by_phase(stack)]
+    volumes = [volume for stack in _by_layout(gathering.frames) for volume in _by_phase(stack)]
+    is_lone = len(gathering.frames) == 1
+    strays = [volume[0] for volume in volumes if len(volume) == 1 and not is_lone]
+    volumes = [volume for volume in volumes if len(volume) > 1 or is_lone]
     found = [_series(gathering.header, frames) for frames in volumes]
     if len(found) > 1:
         found = [
@@ -50,7 +57,7 @@ def assemble(gathering: Gathering) -> tuple[list[Series], list[Skipped]]:
             )
             for number, series in enumerate(found, 1)
         ]
-    reason = "It is a single view, in another plane or size than the rest of its series."
+    reason = "It is a single view that does not stack with the rest of its series."
     skipped = [Skipped(path, reason) for path in dict.fromkeys(f.file.path for f in strays)]
     return [corrected(series, SuvCorrections()) for series in found], skipped
 
@@ -117,13 +124,15 @@ def _series(header: Header, frames: Sequence[Frame]) -> Series:
         for file in sources.values()
     )
     series = replace(_described(header, frames, root), files=files, encodings=encodings)
+    # Some converters invent a frame of reference for each slice, which then means nothing.
+    spaces = {frame.frame_of_reference for frame in frames}
     try:
         stack = stack_slices(
             np.array([frame.position_mm for frame in frames]),
             frames[0].orientation,
             frames[0].layout,
             abs(header.number("SliceThickness") or 1.0),
-            header.code("FrameOfReferenceUID"),
+            spaces.pop() if len(spaces) == 1 else "",
         )
     except InputError as cause:
         return unusable(series, str(cause))
@@ -191,7 +200,7 @@ def _units(header: Header) -> str:
 
 def _acquired(header: Header, frames: Sequence[Frame]) -> datetime | None:
     starts = [frame.pet.started for frame in frames if frame.pet and frame.pet.started]
-    if starts:
+    if starts and min(starts).date() != date.fromisoformat(UNDATED):
         return min(starts)
     stated = [
         header.moment(f"{level}Date", f"{level}Time") for level in ("Series", "Study", "Content")

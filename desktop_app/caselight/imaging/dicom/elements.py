@@ -20,13 +20,15 @@ from pydicom.uid import (
     ExplicitVRBigEndian,
     ImplicitVRLittleEndian,
 )
-from pydicom.valuerep import EXPLICIT_VR_LENGTH_32, STANDARD_VR, TEXT_VR_DELIMS
+from pydicom.valuerep import EXPLICIT_VR_LENGTH_32, STANDARD_VR, TEXT_VR_DELIMS, PersonName
 
 from caselight.imaging.limits import MAX_FILE_BYTES
 
 Key: TypeAlias = str | int
 Values: TypeAlias = dict[int, "bytes | list[Header]"]
 
+# Times of day alone are enough for SUV, so they are set on this day when no date is given.
+UNDATED = "19000101"
 UNDEFINED_LENGTH = 0xFFFFFFFF
 PIXEL_DATA = 0x7FE00010
 _FIRST_PIXEL_TAG = 0x7FE00008
@@ -57,8 +59,14 @@ class Header:
         return self.raw(key).strip(b" \0").decode("latin-1")
 
     def text(self, key: Key) -> str:
-        encodings = convert_encodings(self.code("SpecificCharacterSet").split("\\"))
-        return decode_bytes(self.raw(key), encodings, TEXT_VR_DELIMS).strip(" \0")
+        return decode_bytes(self.raw(key), self._encodings(), TEXT_VR_DELIMS).strip(" \0")
+
+    def person(self, key: Key) -> str:
+        """A name, whose character set may switch at each of its parts."""
+        return str(PersonName(self.raw(key).strip(b" \0")).decode(self._encodings())).rstrip("^=")
+
+    def _encodings(self) -> list[str]:
+        return convert_encodings(self.code("SpecificCharacterSet").split("\\"))
 
     def numbers(self, key: Key) -> tuple[float, ...]:
         raw = self.raw(key)
@@ -78,6 +86,13 @@ class Header:
     def moment(self, date_key: Key, time_key: Key | None = None) -> datetime | None:
         """A date-time value, or a date with its time of day."""
         return parse_moment(self.code(date_key), self.code(time_key) if time_key else "")
+
+    def scan_moment(self, date_key: Key, time_key: Key) -> datetime | None:
+        """A time of the scan. Where its date was blanked, another of the scan's dates serves."""
+        if not (time := self.code(time_key)):
+            return None
+        days = (*map(self.code, (date_key, "AcquisitionDate", "SeriesDate", "StudyDate")), UNDATED)
+        return next(filter(None, (parse_moment(day, time) for day in days)), None)
 
     def items(self, key: Key) -> list["Header"]:
         value = self.values.get(_entry(key)[0], b"")
@@ -157,6 +172,11 @@ def parse_moment(day: str, time: str = "") -> datetime | None:
             midnight = datetime(int(day[:4]), int(day[4:6]), int(day[6:8]))
             return midnight + timedelta(hours=hours, minutes=minutes, seconds=seconds)
     return None
+
+
+def nearest_day(moment: datetime, anchor: datetime) -> datetime:
+    """The same time of day, on the day that brings it nearest to the anchor."""
+    return moment + timedelta(days=round((anchor - moment) / timedelta(days=1)))
 
 
 @cache

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from statistics import median
 
-from caselight.imaging.dicom.elements import Header, parse_moment
-from caselight.imaging.dicom.instances import PetFrame, patient_of
+from caselight.imaging.dicom.elements import Header, nearest_day, parse_moment
+from caselight.imaging.dicom.frames import PetFrame
+from caselight.imaging.dicom.instances import patient_of
 from caselight.imaging.dicom.tracers import nuclide_of
 from caselight.imaging.suv import MAX_HALF_LIVES, MAX_LEAD_S, mean_count_time_s
 from caselight.imaging.suv_inputs import PetHeader
@@ -83,7 +84,7 @@ def _reference_time(
     header: Header, frames: Sequence[PetFrame], half_life_s: float | None, decay: str
 ) -> tuple[datetime | None, str]:
     earliest = min((frame.started for frame in frames if frame.started), default=None)
-    series_at = header.moment("SeriesDate", "SeriesTime") if header.code("SeriesTime") else None
+    series_at = header.scan_moment("SeriesDate", "SeriesTime")
     if decay == "NONE":
         return earliest, "the first acquisition time"
     if stated := header.moment("DecayCorrectionDateTime"):
@@ -91,8 +92,10 @@ def _reference_time(
     is_ge = header.code(_GE_CREATOR) in ("", "GEMS_PETD_01")
     if is_ge and (scan_at := header.moment(_GE_SCAN_TIME)):
         # De-identification shifts private and public dates differently.
-        return _nearest_day(scan_at, earliest or series_at or scan_at), "GE's scan time"
-    if series_at and (earliest is None or -_ROUNDING <= earliest - series_at < _DAY / 2):
+        return nearest_day(scan_at, earliest or series_at or scan_at), "GE's scan time"
+    if series_at and earliest and series_at < earliest:
+        series_at = nearest_day(series_at, earliest)
+    if series_at and (earliest is None or series_at <= earliest + _ROUNDING):
         return series_at, "the series time"
     timed = [(f.started, f.duration_s, f.reference_s) for f in frames]
     # A reference time of zero shows a scanner that counts to a frame's start, not its middle.
@@ -123,7 +126,7 @@ def _injection_time(
         return stated
     if stated:
         # Its date was shifted apart from the scan's. Only a short half-life tells the true day.
-        return _nearest_day(stated, scan_at) if longest_s <= _DAY.total_seconds() else stated
+        return nearest_day(stated, scan_at) if longest_s <= _DAY.total_seconds() else stated
     if not (time := drug.code("RadiopharmaceuticalStartTime")):
         return None
     same_day = parse_moment(scan_at.date().isoformat().replace("-", ""), time)
@@ -138,10 +141,6 @@ def _zone_change(date_time: str, scan_zone: str) -> timedelta:
     zones = [re.search(r"([+-])(\d\d)(\d\d)$", text) for text in (date_time, scan_zone)]
     minutes = [int(f"{z[1]}1") * (60 * int(z[2]) + int(z[3])) for z in zones if z]
     return timedelta(minutes=minutes[1] - minutes[0] if len(minutes) == 2 else 0)
-
-
-def _nearest_day(moment: datetime, anchor: datetime) -> datetime:
-    return moment + round((anchor - moment) / _DAY) * _DAY
 
 
 def _frame_times(

@@ -42,7 +42,8 @@ def stack_slices(
     """The corners are distinct, and in order along the normal. An error holds only the cause."""
     rows, columns, row_mm, column_mm = layout
     normal = normal_of(orientation)
-    if not normal.any() or min(row_mm, column_mm) <= 0:
+    is_square = normal.any() and abs(np.dot(orientation[:3], orientation[3:])) < 0.01
+    if not is_square or min(row_mm, column_mm) <= 0:
         raise InputError("its orientation or pixel spacing is not valid")
     depths_mm = (corners_mm - corners_mm[0]) @ normal
     direction = _direction(corners_mm, depths_mm, normal, min(row_mm, column_mm))
@@ -50,10 +51,14 @@ def stack_slices(
     shape = (round(positions[-1]) + 1, int(rows), int(columns))
     if problem := size_problem(shape):
         raise InputError(problem)
+    if shape[0] > 16 * len(depths_mm):
+        raise InputError(f"its {len(depths_mm)} slices are scattered over {depths_mm[-1]:.0f} mm")
     affine = np.eye(4)
     affine[:3, 0] = direction * step_mm
-    affine[:3, 1] = row_mm * np.divide(orientation[3:], np.linalg.norm(orientation[3:]))
-    affine[:3, 2] = column_mm * np.divide(orientation[:3], np.linalg.norm(orientation[:3]))
+    # Headers round their cosines, which would leave rows and columns slightly out of square.
+    across = np.divide(orientation[:3], np.linalg.norm(orientation[:3]))
+    affine[:3, 1] = row_mm * np.cross(normal, across)
+    affine[:3, 2] = column_mm * across
     affine[:3, 3] = corners_mm[0]
     grid = Grid.from_affine(shape, affine, frame_of_reference)
     if np.array_equal(positions, np.arange(shape[0])):

@@ -32,7 +32,7 @@ def read_series(series: Series, grid: Grid, progress: Progress) -> Array:
     is_whole = (
         series.modality != "PT"
         and all(encoding.kind != "f" for encoding in series.encodings)
-        and all(plane.slope == 1 and plane.intercept % 1 == 0 for plane in series.planes)
+        and all(plane.slope % 1 == plane.intercept % 1 == 0 for plane in series.planes)
     )
     with Sources() as sources:
         try:
@@ -113,11 +113,12 @@ def _rescale(stored: Array, slope: float, intercept: float, target: Array) -> No
         if stored.dtype.kind == "f":
             np.nan_to_num(target, copy=False, posinf=0, neginf=0)
         return
-    low, high = int(stored.min()) + intercept, int(stored.max()) + intercept
-    if min(low, intercept) < _INT16.min or max(high, intercept) > _INT16.max:
+    extremes = [int(value) * slope + intercept for value in (stored.min(), stored.max())]
+    if not all(_INT16.min <= value <= _INT16.max for value in (*extremes, slope, intercept)):
         raise _PastInt16Error
-    # The sum is known to fit, so wrapping on the way there does no harm.
-    np.add(stored, np.int16(intercept), out=target, dtype=np.int16, casting="unsafe")
+    # The result is known to fit, so wrapping on the way there does no harm.
+    np.multiply(stored, np.int16(slope), out=target, dtype=np.int16, casting="unsafe")
+    target += np.int16(intercept)
 
 
 def _fill_between(voxels: Array, acquired: Array, slots: Array, positions: Array) -> None:
