@@ -26,6 +26,15 @@ def assign_levels(
 
 
 @kernel()
+def list_voxels(levels: Array, voxels: Array, own: Array) -> None:
+    """The lists need one spare place, since every position is written before it is judged."""
+    found = np.uint64(0)
+    for position in range(len(levels)):
+        voxels[found], own[found] = position, levels[position]
+        found += np.uint64(levels[position] > 0)
+
+
+@kernel()
 def count_pairs(voxels: Array, own: Array, ahead: Array, pairs: Array, links: Array) -> int:
     """Count each voxel's level with the next one's, and list the voxels where the two are equal."""
     found = np.uint64(0)
@@ -40,19 +49,15 @@ def count_pairs(voxels: Array, own: Array, ahead: Array, pairs: Array, links: Ar
 
 
 @kernel()
-def follow_links(
-    links: Array, offset: int, levels: Array, steps: Array, longer: Array, equals: Array
-) -> None:
-    """Count in ``longer[level, n]`` the runs of more than n voxels, and each voxel's equals."""
+def count_runs(links: Array, offset: int, levels: Array, runs: Array) -> None:
+    """Count the runs of two voxels or more in ``runs[level, length]``."""
     for k in range(len(links)):
         here = links[k]
-        there = np.uint32(here + offset)
-        steps[there] = steps[here] + 1
-        longer[levels[here], steps[there]] += 1
-        equals[here] += 1
-        equals[there] += 1
-    for k in range(len(links)):
-        steps[np.uint32(links[k] + offset)] = 0
+        level, length = levels[here], 2
+        if levels[np.uint32(here - offset)] != level:
+            while levels[np.uint32(here + length * offset)] == level:
+                length += 1
+            runs[level, np.uint32(length)] += 1
 
 
 @kernel()
@@ -89,7 +94,20 @@ def measure_zones(voxels: Array, own: Array, parents: Array, depths: Array, zone
 
 
 @kernel()
-def spread_depth(depths: Array) -> None:
+def measure_row_depths(mask: Array, depths: Array) -> None:
+    """Steps along x to the nearest voxel outside a flat mask."""
+    depth = 0
+    for k in range(len(mask)):
+        depth = depth + 1 if mask[k] else 0
+        depths[k] = depth
+    for k in range(len(mask)):
+        back = np.uint64(len(mask) - 1 - k)
+        depth = min(depth + 1, depths[back])
+        depths[back] = depth
+
+
+@kernel()
+def spread_depths(depths: Array) -> None:
     """Limit each depth to one more than its neighbours' along the middle of three axes."""
     for block in range(depths.shape[0]):
         last = depths.shape[1] - 1
@@ -101,17 +119,34 @@ def spread_depth(depths: Array) -> None:
 
 
 @kernel(error_model="numpy")
-def sum_tone_differences(voxels: Array, own: Array, around: Array, totals: Array) -> None:
-    """Per level: the voxels with a neighbour, and their summed distance from the neighbours' mean.
+def count_neighbourhoods(levels: Array, reach: int, tones: Array, dependence: Array) -> None:
+    """``levels`` is three-dimensional, and neighbours lie within ``reach`` slices.
 
-    ``around`` holds 32 times the sum of a neighbourhood's levels plus its number of voxels.
+    ``tones`` gets each level's voxels that have a neighbour, and their summed distance from the
+    neighbours' mean. ``dependence[level, n]`` gets the voxels with n equals, themselves included.
     """
-    for k in range(len(voxels)):
-        level, packed = own[k], around[voxels[k]]
-        count = np.int64(packed & 31)
-        if count > 1:
-            totals[level, 0] += 1
-            totals[level, 1] += abs(count * level - np.int64(packed >> 5)) / (count - 1)
+    width = levels.shape[2] - 2
+    packed = np.empty(width, np.uint32)
+    for z in range(reach, levels.shape[0] - reach):
+        for y in range(1, levels.shape[1] - 1):
+            # One sum holds three: the equals in 5 bits, the voxels in 5, and the levels above.
+            for x in range(width):
+                packed[x] = 0
+            for k in range(3 * (2 * reach + 1)):
+                near_z, near_y = np.uint64(z - reach + k // 3), np.uint64(y - 1 + k % 3)
+                for x in range(width):
+                    own, total = levels[z, y, x + 1], np.uint32(0)
+                    for dx in range(3):
+                        near = levels[near_z, near_y, x + dx]
+                        total = np.uint32(total + 1024 * near + 32 * (near > 0) + (near == own))
+                    packed[x] += total
+            for x in range(width):
+                own, count = levels[z, y, x + 1], packed[x] >> 5 & 31
+                if own:
+                    dependence[own, packed[x] & 31] += 1
+                    if count > 1:
+                        tones[own, 0] += 1
+                        tones[own, 1] += abs(count * own - (packed[x] >> 10)) / (count - 1)
 
 
 @kernel()

@@ -19,8 +19,9 @@ class Distribution:
     counts: Array
 
     @classmethod
-    def of(cls, values: Array) -> "Distribution":
-        ordered = np.sort(values)
+    def of(cls, image: Array, mask: Array) -> "Distribution":
+        ordered = image[mask]
+        ordered.sort()
         starts = np.concatenate(([0], np.flatnonzero(ordered[1:] != ordered[:-1]) + 1))
         return cls(ordered[starts].astype(float), np.diff(starts, append=float(len(ordered))))
 
@@ -42,9 +43,9 @@ class Distribution:
         deviations = self.values - self.mean
         weighted = deviations * self.counts
         squares = deviations * deviations
-        second, third = weighted @ deviations, weighted @ squares
+        second, third = float(weighted @ deviations), float(weighted @ squares)
         weighted *= deviations
-        return second / self.size, third / self.size, weighted @ squares / self.size
+        return second / self.size, third / self.size, float(weighted @ squares) / self.size
 
     def percentiles(self, *percents: float) -> list[float]:
         """Interpolated linearly between ranks."""

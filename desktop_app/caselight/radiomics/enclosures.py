@@ -9,6 +9,8 @@ from caselight.runtime.parallel import kernel
 
 _ELLIPSOID_TOLERANCE = 0.001
 _MOST_ELLIPSOID_STEPS = 100_000
+_JOINING = 32
+_OCTAHEDRON = np.vstack([np.hstack([np.eye(3), -np.eye(3)]), np.ones(6)])
 _BOX_ANGLES = np.radians(np.arange(0, 180, 3))
 _BOX_TURNS = np.column_stack([np.cos(_BOX_ANGLES), np.sin(_BOX_ANGLES)])
 
@@ -28,19 +30,28 @@ def smallest_box_sides(points: Array, frames: list[Array]) -> Array:
         if areas[best] < 0.999 * areas[0]:
             frame[plane], settled = directions[[best, best + quarter]], 1
         axis += 1
-    return np.ptp(frame @ columns, axis=1)
+    return np.asarray(np.ptp(frame @ columns, axis=1))
 
 
 def smallest_ellipsoid_radii(points: Array) -> Array:
-    """Khachiyan's method, with Wolfe's away steps, to IBSI's tolerance."""
+    """Khachiyan's method to IBSI's tolerance, on a working set that gains the points left out."""
     centred = points - points.mean(0)
-    # With unit covariance, equal weights start from the identity matrix.
-    whitening = np.linalg.inv(np.linalg.cholesky(centred.T @ centred / len(points)))
-    lifted = np.vstack([whitening @ centred.T, np.ones(len(points))])
-    weights = np.full(len(points), 1 / len(points))
-    _balance(lifted, weights, np.eye(4), np.einsum("ij,ij->j", lifted, lifted), np.empty(4))
-    centred -= weights @ centred
-    return np.sqrt(3 * np.linalg.eigvalsh((centred.T * weights) @ centred))
+    colouring = np.linalg.cholesky(centred.T @ centred / len(points))
+    lifted = np.vstack([np.linalg.inv(colouring) @ centred.T, np.ones(len(points))])
+    # With unit covariance, the hull holds a ball of the inverse of its largest radius.
+    working = _OCTAHEDRON.copy()
+    working[:3] /= np.sqrt(np.einsum("ij,ij->j", lifted, lifted).max())
+    weights = np.full(6, 1 / 6)
+    inverse = np.linalg.inv(working @ working.T / 6)
+    for _ in range(len(points)):
+        reach = np.einsum("ij,ij->j", inverse @ lifted, lifted)
+        if reach.max() <= 4 * (1 + _ELLIPSOID_TOLERANCE):
+            break
+        outside = np.argsort(reach)[-_JOINING:]
+        working = np.ascontiguousarray(np.hstack([working[:, weights > 0], lifted[:, outside]]))
+        weights = np.append(weights[weights > 0], np.zeros(len(outside)))
+        _balance(working, weights, inverse, np.einsum("ij,ij->j", inverse @ working, working))
+    return np.sqrt(3 * np.linalg.eigvalsh(colouring @ np.linalg.inv(inverse[:3, :3]) @ colouring.T))
 
 
 def ellipsoid_volume(radii: Array) -> float:
@@ -48,7 +59,10 @@ def ellipsoid_volume(radii: Array) -> float:
 
 
 def ellipsoid_area(radii: Array) -> float:
-    """IBSI's series in Legendre polynomials, which it ends at the twentieth."""
+    """IBSI's series, to its twentieth term. It overstates a flattened ellipsoid's true area.
+
+    The reference values follow the series as printed, so this does too.
+    """
     c, b, a = sorted(radii.tolist())
     alpha2, beta2 = 1 - (b / a) ** 2, 1 - (c / a) ** 2
     # Each term is (αβ)^n P_n((α² + β²) / 2αβ), built so that α = 0 divides nothing.
@@ -61,11 +75,12 @@ def ellipsoid_area(radii: Array) -> float:
 
 
 @kernel(error_model="numpy")
-def _balance(lifted: Array, weights: Array, inverse: Array, reach: Array, pull: Array) -> None:
+def _balance(lifted: Array, weights: Array, inverse: Array, reach: Array) -> None:
     """Move weight to the point furthest out, or from the weighted point furthest in.
 
     ``reach`` is each point's squared Mahalanobis length, at most 4 when done.
     """
+    pull = np.empty(4)
     for _ in range(_MOST_ELLIPSOID_STEPS):
         far, near, furthest, nearest = 0, 0, 0.0, 4.0
         for k in range(len(weights)):
@@ -73,7 +88,7 @@ def _balance(lifted: Array, weights: Array, inverse: Array, reach: Array, pull: 
                 far, furthest = k, reach[k]
             if (reach[k] < nearest) & (weights[k] > 0):
                 near, nearest = k, reach[k]
-        if furthest <= 4 * (1 + _ELLIPSOID_TOLERANCE):
+        if furthest <= 4 * (1 + 0.9 * _ELLIPSOID_TOLERANCE):
             return
         point = far if furthest - 4 > 4 - nearest else near
         emptying = -weights[point] / (1 - weights[point])

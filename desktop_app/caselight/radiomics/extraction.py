@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from importlib import import_module
+from itertools import count
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from caselight.radiomics.features import Features, Results, UndefinedError
 from caselight.radiomics.preparation import Sample, place, prepare
 from caselight.radiomics.settings import PRESETS, Filter, RadiomicsSettings, settings_for
 from caselight.runtime.arrays import Array
+from caselight.runtime.parallel import thread_map
 from caselight.runtime.progress import SILENT, Progress
 
 __all__ = ["Features", "extract", "feature_names", "settings_for", "warm_up"]
@@ -27,14 +29,15 @@ __all__ = ["Features", "extract", "feature_names", "settings_for", "warm_up"]
 # The families not listed here are textures, which share their matrices.
 _CALCULATORS = {
     Family.MORPHOLOGY: ("morphology", "morphology"),
-    Family.AUTOCORRELATION: ("neighbourhoods", "autocorrelation"),
-    Family.LOCAL_INTENSITY: ("neighbourhoods", "local_intensity"),
+    Family.AUTOCORRELATION: ("autocorrelation", "autocorrelation"),
+    Family.LOCAL_INTENSITY: ("peaks", "local_intensity"),
     Family.STATISTICS: ("intensity", "statistics"),
     Family.HISTOGRAM: ("intensity", "histogram"),
     Family.IVH: ("intensity", "intensity_volume_histogram"),
     Family.ITK_SHAPE: ("itk_shape", "itk_shape"),
     Family.ITK_INTENSITY: ("intensity", "itk_intensity"),
 }
+_VOXELS_WORTH_THREADS = 50_000
 
 
 def extract(
@@ -75,15 +78,19 @@ def warm_up() -> None:
 def _calculate(sample: Sample, progress: Progress) -> dict[str, float | str]:
     settings = sample.settings
     textures = [family for family in settings.families if family not in _CALCULATORS]
-    steps = [[family] for family in settings.families if family in _CALCULATORS]
-    steps += [textures] if textures else []
-    found: dict[str, float | str] = {}
-    for done, families in enumerate(steps):
-        progress.update(done / len(steps))
+    steps = [textures] if textures else []
+    steps += [[family] for family in settings.families if family in _CALCULATORS]
+    begun = count()
+
+    def run(families: list[Family]) -> Results:
+        progress.update(next(begun) / len(steps))
         try:
-            found |= _run(sample, families)
+            return _run(sample, families)
         except UndefinedError as error:
-            found |= dict.fromkeys(_names(settings, families), str(error))
+            return dict.fromkeys(_names(settings, families), str(error))
+
+    each_of = thread_map if sample.kept.size > _VOXELS_WORTH_THREADS else map
+    found = {name: value for results in each_of(run, steps) for name, value in results.items()}
     return {name: found[name] for name in _names(settings, settings.families)}
 
 
@@ -115,7 +122,7 @@ def _margin(grid: Grid, settings: RadiomicsSettings) -> Array:
             [filter_reach(grid.shape, grid.spacing_mm, f) for f in settings.filters], 0
         )
     if Family.LOCAL_INTENSITY in settings.families:
-        from caselight.radiomics.neighbourhoods import peak_reach
+        from caselight.radiomics.peaks import peak_reach
 
         margin += peak_reach(grid)
     return margin

@@ -14,6 +14,8 @@ from caselight.runtime.parallel import kernel
 
 _REACH = 3
 _BLOCK = 64
+_SIDES = np.vstack([np.eye(3, dtype=int), -np.eye(3, dtype=int)])
+_COVERS = np.array([[side, *(side + _SIDES[_SIDES @ side == 0])] for side in _SIDES])
 # A tetrahedron in one voxel, in half voxels, and its sides anticlockwise from outside.
 _SEED = np.array([(1.0, 0, 0), (0, 1, 0), (0, 0, 1), (-1, 0, 0)])
 _SEED_SIDES = np.array([(0, 1, 2), (3, 2, 1), (0, 3, 1), (0, 2, 3)])
@@ -29,12 +31,12 @@ class Hull:
 
 
 def convex_hull(bordered_mask: Array, steps_mm: Array) -> Hull:
-    centres = 2.0 * _corner_voxels(bordered_mask)
-    points = _exposed_faces(centres, bordered_mask)
+    voxels = _corner_voxels(bordered_mask)
+    points = _exposed_faces(voxels, bordered_mask)
     # The outermost first, so that few faces are built only to be removed.
     spread = points / bordered_mask.shape - 1
     points = points[np.argsort(-np.einsum("ij,ij->i", spread, spread))]
-    points = np.concatenate([centres[0] + _SEED, points])
+    points = np.concatenate([2 * voxels[0] + _SEED, points])
     room = 2 * len(points) + _BLOCK
     faces, planes = np.empty((room, 3), np.int64), np.zeros((4, room))
     edges = np.empty((3 * room, 2), np.int64)
@@ -53,11 +55,11 @@ def _corner_voxels(mask: Array) -> Array:
     return corners[: _find_corners(mask, ends, corners)]
 
 
-def _exposed_faces(centres: Array, mask: Array) -> Array:
-    outwards = np.concatenate([np.eye(3), -np.eye(3)])
-    beyond = (centres[:, None] / 2 + outwards).astype(int)
-    voxel, side = np.nonzero(~mask[beyond[..., 0], beyond[..., 1], beyond[..., 2]])
-    return np.asarray(centres[voxel] + outwards[side])
+def _exposed_faces(voxels: Array, mask: Array) -> Array:
+    """In half voxels. A face with a voxel before it, straight or aslant, is inside the hull."""
+    covers = (_COVERS @ mask.strides)[..., None] + voxels @ mask.strides
+    side, voxel = np.nonzero(~mask.ravel()[covers].any(1))
+    return np.asarray(2.0 * voxels[voxel] + _SIDES[side])
 
 
 @kernel()

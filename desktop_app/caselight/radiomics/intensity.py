@@ -61,7 +61,7 @@ def _histogram_gradient(counts: Array) -> Results:
         return dict.fromkeys(names, "A histogram of one bin has no gradient.")
     slope = np.gradient(counts)
     found = slope.max(), slope.argmax() + 1, slope.min(), slope.argmin() + 1
-    return dict(zip(names, found, strict=True))
+    return dict(zip(names, map(float, found), strict=True))
 
 
 def intensity_volume_histogram(sample: Sample) -> Results:

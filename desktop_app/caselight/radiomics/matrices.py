@@ -51,8 +51,7 @@ class SizeMatrices:
 @dataclass(frozen=True, eq=False)
 class _Walk:
     pairs: Array
-    longer: Array
-    equals: Array
+    runs: Array
     parents: Array
 
 
@@ -100,12 +99,12 @@ class Matrices:
 
     @cached_property
     def runs(self) -> SizeMatrices:
-        longer = self._walk.longer
-        longest = 1 + np.count_nonzero(longer.any((0, 1)))
-        longer = longer[:, 1:, : longest + 1].astype(float)
-        # Every voxel begins a run, unless it continues one.
-        longer[:, :, 0] = self._walk.pairs[0, 1:].sum(1) - longer.sum(2)
-        return SizeMatrices(-np.diff(longer), np.arange(1.0, longest + 1), len(self._voxels))
+        longest = np.flatnonzero(self._walk.runs.any((0, 1))).max(initial=1)
+        runs = self._walk.runs[:, 1:, 1 : longest + 1].astype(float)
+        lengths = np.arange(1.0, longest + 1)
+        # The voxels in no longer run are runs of one.
+        runs[:, :, 0] = self._walk.pairs[0, 1:].sum(1) - runs @ lengths
+        return SizeMatrices(runs, lengths, self._voxel_count)
 
     @property
     def zone_sizes(self) -> SizeMatrices:
@@ -123,77 +122,69 @@ class Matrices:
 
     @property
     def dependence(self) -> SizeMatrices:
-        equals = self._walk.equals.take(self._voxels)
-        return self._tally(self._own, equals, np.arange(1, 2 * len(self.directions) + 2))
+        counts = self._neighbourhoods[1][None, 1:, 1:]
+        return SizeMatrices(counts * 1.0, np.arange(1.0, 28), int(counts.sum()))
 
     @property
     def tone_differences(self) -> Array:
         """For each level: its voxels that have neighbours, and their summed differences."""
-        flat = self.levels.ravel()
-        around = np.multiply(flat, 32, dtype=np.uint32)
-        around += flat > 0
-        spare = np.zeros_like(around)
-        for stride in self._strides[self.in_plane :]:
-            inner = spare[stride:-stride]
-            np.add(around[: -2 * stride], around[2 * stride :], out=inner)
-            inner += around[stride:-stride]
-            around, spare = spare, around
-        totals = np.zeros((self.level_count + 1, 2))
-        counting.sum_tone_differences(self._voxels, self._own, around, totals)
-        return totals[1:]
+        return self._neighbourhoods[0][1:]
+
+    @cached_property
+    def _neighbourhoods(self) -> tuple[Array, Array]:
+        rows = self.level_count + 1
+        tones, dependence = np.zeros((rows, 2)), np.zeros((rows, 28), np.uint32)
+        counting.count_neighbourhoods(self.levels, int(not self.in_plane), tones, dependence)
+        return tones, dependence
+
+    @cached_property
+    def _listed(self) -> tuple[Array, Array]:
+        """The region's flat positions, and the level at each."""
+        count = np.count_nonzero(self.levels)
+        voxels, own = np.empty(count + 1, np.uint32), np.empty(count + 1, np.uint16)
+        counting.list_voxels(self.levels.ravel(), voxels, own)
+        return voxels[:-1], own[:-1]
 
     @property
-    def _strides(self) -> tuple[int, int, int]:
-        _, rows, columns = self.levels.shape
-        return rows * columns, columns, 1
-
-    @cached_property
-    def _voxels(self) -> Array:
-        return np.flatnonzero(self.levels > 0).astype(np.uint32)
-
-    @cached_property
-    def _own(self) -> Array:
-        return self.levels[self.levels > 0].astype(np.uint32)
+    def _voxel_count(self) -> int:
+        return len(self._listed[0])
 
     @cached_property
     def _walk(self) -> _Walk:
-        """Visit each pair of neighbours once. Equal ones link into runs, zones and dependence."""
+        """Visit each pair of neighbours once. Equal ones link into runs and zones."""
         flat, rows, count = self.levels.ravel(), self.level_count + 1, len(self.directions)
         walk = _Walk(
             pairs=np.zeros((count, rows, rows), np.uint32),
-            longer=np.zeros((count, rows, max(self.levels.shape)), np.uint32),
-            equals=np.ones(flat.size, np.uint8),
+            runs=np.zeros((count, rows, max(self.levels.shape)), np.uint32),
             parents=np.arange(flat.size, dtype=np.uint32),
         )
-        links, steps = np.empty_like(self._voxels), np.zeros(flat.size, np.uint16)
-        offsets = (self.directions @ self._strides).tolist()
-        for offset, pairs, longer in zip(offsets, walk.pairs, walk.longer, strict=True):
-            found = counting.count_pairs(self._voxels, self._own, flat[offset:], pairs, links)
-            counting.follow_links(links[:found], offset, flat, steps, longer, walk.equals)
+        links = np.empty(self._voxel_count, np.uint32)
+        offsets = (self.directions @ self.levels.strides // self.levels.itemsize).tolist()
+        for offset, pairs, runs in zip(offsets, walk.pairs, walk.runs, strict=True):
+            found = counting.count_pairs(*self._listed, flat[offset:], pairs, links)
+            counting.count_runs(links[:found], offset, flat, runs)
             counting.join_links(links[:found], offset, walk.parents)
         return walk
 
     @cached_property
     def _zones(self) -> Array:
-        zones = np.empty((3, len(self._voxels)), np.uint32)
+        zones = np.empty((3, self._voxel_count), np.uint32)
         depths = self._depths().ravel()
-        found = counting.measure_zones(self._voxels, self._own, self._walk.parents, depths, zones)
+        found = counting.measure_zones(*self._listed, self._walk.parents, depths, zones)
         return zones[:, :found]
 
     def _depths(self) -> Array:
         """City-block steps to the outside of the morphological mask."""
         slices, rows, columns = self.mask.shape
-        # Only whole rows vectorise, so x is done while it is the middle axis.
-        depths = np.multiply(self.mask.transpose(0, 2, 1), rows, dtype=np.uint16, order="C")
-        counting.spread_depth(depths)
-        depths = np.ascontiguousarray(depths.transpose(0, 2, 1))
-        counting.spread_depth(depths)
+        depths = np.empty(self.mask.shape, np.uint16)
+        counting.measure_row_depths(self.mask.ravel(), depths.ravel())
+        counting.spread_depths(depths)
         if not self.in_plane:
-            counting.spread_depth(depths.reshape(1, slices, rows * columns))
+            counting.spread_depths(depths.reshape(1, slices, rows * columns))
         return depths
 
     def _tally(self, levels: Array, columns: Array, sizes: Array) -> SizeMatrices:
         """``columns`` counts from 1 along ``sizes``."""
         counts = np.zeros((self.level_count + 1, len(sizes) + 1), np.uint32)
-        counting.tally(levels, columns.astype(np.uint32, copy=False), counts)
-        return SizeMatrices(counts[None, 1:, 1:].astype(float), sizes * 1.0, len(self._voxels))
+        counting.tally(levels, columns, counts)
+        return SizeMatrices(counts[None, 1:, 1:].astype(float), sizes * 1.0, self._voxel_count)

@@ -103,9 +103,10 @@ def _moments(sample: Sample) -> tuple[Array, Array, Array, Array]:
 def _sum_rows(mask: Array, kept: Array, intensities: Array, sums: Array) -> None:
     for z in range(mask.shape[0]):
         for y in range(mask.shape[1]):
-            count = x_sum = x_squares = weight = weighted_x = 0.0
+            count = x_sum = x_squares = 0
+            weight = weighted_x = 0.0
             for x in range(mask.shape[2]):
-                inside = 1.0 if mask[z, y, x] else 0.0
+                inside = 1 if mask[z, y, x] else 0
                 intensity = intensities[z, y, x]
                 intensity = intensity if kept[z, y, x] else 0.0
                 count += inside

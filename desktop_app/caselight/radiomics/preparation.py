@@ -40,10 +40,9 @@ class Sample:
 
     @cached_property
     def distribution(self) -> Distribution:
-        values = self.intensities[self.kept]
-        if not values.size:
+        if not self.kept.any():
             raise UndefinedError("No voxel of the region has an intensity in the range analysed.")
-        return Distribution.of(values)
+        return Distribution.of(self.intensities, self.kept)
 
     @cached_property
     def bordered_mask(self) -> Array:
@@ -56,6 +55,11 @@ class Sample:
     def steps_mm(self) -> Array:
         """The LPS step along each array axis, one to a row."""
         return self.region.grid.affine[:3, :3].T
+
+    def distances_mm(self, reach: Array) -> Array:
+        """From the middle voxel of a box that extends ``reach`` voxels each way."""
+        z, y, x = np.ogrid[tuple(slice(-size, size + 1) for size in reach)]
+        return np.asarray(np.sqrt(sum((a * z + b * y + c * x) ** 2 for a, b, c in self.steps_mm.T)))
 
 
 def place(region: Region, image_grid: Grid, settings: RadiomicsSettings) -> Region:

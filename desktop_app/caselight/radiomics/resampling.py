@@ -53,16 +53,17 @@ def _reach(grid: Grid, target: Grid, margin: int) -> tuple[tuple[slice, ...], li
 
 
 def _interpolate(voxels: Array, positions: list[Array], order: int) -> Array:
-    for along in positions:
-        # Each product moves the axis that it has done to the end.
-        voxels = np.tensordot(voxels, _weights(len(voxels), along, order), axes=(0, 0))
-    return voxels
+    z, y, x = (_weights(*axis, order) for axis in zip(voxels.shape, positions, strict=True))
+    # Slices are usually the axis that grows, so they come last.
+    planes = y.T @ (voxels.astype(float) @ x)
+    return np.asarray(z.T @ planes.reshape(len(z), -1)).reshape(-1, *planes.shape[1:])
 
 
 def _weights(size: int, positions: Array, order: int) -> Array:
     """Each voxel's weight at each position. Beyond the edge the nearest value continues."""
     if order == 1:
-        return np.maximum(1 - np.abs(np.arange(size)[:, None] - positions.clip(0, size - 1)), 0)
+        distances = np.abs(np.arange(size)[:, None] - positions.clip(0, size - 1))
+        return np.asarray(np.maximum(1 - distances, 0))
     from scipy.ndimage import map_coordinates
 
     return np.array(

@@ -211,7 +211,8 @@ def read_settings(path: Path) -> RadiomicsSettings:
         if not isinstance(stated, dict):
             raise InputError("it must hold keys with values.")
         base = asdict(preset_named(str(stated.pop("preset", "generic"))))
-        return TypeAdapter(RadiomicsSettings).validate_python(base | {"name": path.stem} | stated)
+        merged = json.dumps(base | {"name": path.stem} | stated, default=str)
+        return TypeAdapter(RadiomicsSettings).validate_json(merged, strict=True)
     except ValidationError as error:
         cause = "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
     except (OSError, ValueError, InputError) as error:

@@ -14,6 +14,8 @@ from caselight.runtime.arrays import Array
 _NO_PAIRS = "No two voxels of the region are neighbours."
 _NO_VARIATION = "The grey levels vary too little: the formula divides by zero."
 _ITK_LENGTH_BINS = 64
+# Where ITK's ten run-length features stand among IBSI's.
+_ITK_RUN_COLUMNS = (0, 1, 8, 10, 2, 3, 4, 5, 6, 7)
 
 # Each takes the matrices, and whether to merge their directions.
 _IBSI: dict[Family, Callable[[Matrices, bool], Array]] = {
@@ -105,5 +107,4 @@ def _itk_runs(matrices: Matrices, sample: Sample) -> Array:
     sizes = np.arange(1.0, _ITK_LENGTH_BINS + 1)
     rebinned = runs.counts @ ((bins[..., None] + 1 == sizes) & (shares[..., None] <= 1))
     table = by_size(SizeMatrices(rebinned, sizes, runs.most))
-    table = table[rebinned.any((1, 2))]
-    return table[:, [0, 1, 8, 10, 2, 3, 4, 5, 6, 7]]
+    return np.take(table[rebinned.any((1, 2))], _ITK_RUN_COLUMNS, axis=1)
