@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import tarfile
 from dataclasses import dataclass
 from functools import cache
@@ -18,7 +19,9 @@ settings.load_profile("quick")
 
 @pytest.fixture(scope="session", autouse=True)
 def _own_folders(tmp_path_factory):
-    os.environ["CASELIGHT_HOME"] = str(tmp_path_factory.mktemp("home"))
+    home = tmp_path_factory.mktemp("home")
+    os.environ["CASELIGHT_HOME"] = str(home)
+    return home
 
 
 @pytest.fixture(scope="session")
@@ -63,3 +66,43 @@ def caselight(capsys):
         return Outcome(stop.value.code or 0, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture(scope="session")
+def qapp():
+    from caselight.ui.application import prepare_application
+    from tests.display import ensure_display
+
+    ensure_display()
+    return prepare_application()
+
+
+@pytest.fixture
+def user(qapp, _own_folders):
+    """Someone in front of an empty window, with no recent cases or preferences."""
+    from tests.user import User
+
+    for kind in ("documents", "config"):
+        shutil.rmtree(_own_folders / kind, ignore_errors=True)
+    person = User()
+    yield person
+    person.leave()
+
+
+@pytest.fixture(scope="session")
+def demo_folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("demo")
+
+
+@pytest.fixture
+def demo_copy(demo_folder, tmp_path):
+    """The path of a fresh copy of the demo case "anal" or "prostate". Its images are shared."""
+    from caselight.cases.file import read_case, write_case
+    from caselight.review.demo import demo_case
+
+    def copy(name):
+        path = tmp_path / f"{name}.caselight"
+        write_case(read_case(demo_case(name, demo_folder)), path)
+        return path
+
+    return copy

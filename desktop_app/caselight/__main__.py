@@ -1,4 +1,20 @@
-from caselight.cli.app import main
+"""The program's entry point, which joins the command line to the window."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from caselight.cli import app
+
+
+def main() -> None:
+    app.main(run_window=_run_window)
+
+
+def _run_window(paths: Sequence[Path], demo: bool) -> int:
+    from caselight.ui.application import run_window
+
+    return run_window(paths, demo)
+
 
 if __name__ == "__main__":
     main()

@@ -1,9 +1,10 @@
 """The records that a case holds beside its series, structures and clinical record."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
 
+from caselight.imaging.series import Series
 from caselight.models.sources import Phase
 from caselight.pathology.slide_file import SlideFile
 from caselight.registration.result import Registration
@@ -32,6 +33,13 @@ class TimePoint:
     @property
     def series_uids(self) -> tuple[str, ...]:
         return tuple(uid for uid in (self.anatomy_uid, self.pet_uid, *self.other_uids) if uid)
+
+    def using(self, series: Series) -> "TimePoint":
+        """With one of its other series as its PET or its anatomy, whichever that series is."""
+        is_pet = series.modality == "PT"
+        anatomy, pet = (self.anatomy_uid, series.uid) if is_pet else (series.uid, self.pet_uid)
+        others = tuple(uid for uid in self.series_uids if uid not in (anatomy, pet))
+        return replace(self, anatomy_uid=anatomy, pet_uid=pet, other_uids=others)
 
 
 class Verdict(StrEnum):

@@ -4,10 +4,12 @@ import pkgutil
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from io import TextIOWrapper
 
 import typer
 
 from caselight.cli import commands
+from caselight.cli.window import RunWindow
 from caselight.runtime.errors import CaselightError
 
 BAD_INPUT = 2
@@ -19,7 +21,10 @@ Example: caselight demo
 """
 
 
-def main(arguments: Sequence[str] | None = None) -> None:
+def main(arguments: Sequence[str] | None = None, run_window: RunWindow | None = None) -> None:
+    """The window is handed in, because the two fronts never import each other."""
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
     words = list(sys.argv[1:] if arguments is None else arguments)
     names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
     if not words or (words[0] not in names and not words[0].startswith("-")):
@@ -29,7 +34,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     for name in [words[0]] if words[0] in names else names:
         app.command(name)(import_module(f"{commands.__name__}.{name}").command)
     try:
-        app(words, prog_name="caselight")
+        app(words, prog_name="caselight", obj=run_window)
     except CaselightError as error:
         print(f"caselight: {error}", file=sys.stderr)
         sys.exit(BAD_INPUT)

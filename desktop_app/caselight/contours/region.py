@@ -32,13 +32,12 @@ class Region:
         offset = np.asarray(start, int)
         low, high = np.maximum(-offset, 0), np.maximum(grid.shape - offset, 0)
         mask = mask[tuple(map(slice, low, high))].astype(bool, copy=False)
-        rows = np.any(mask, axis=2)
-        if not rows.any():
+        z = np.flatnonzero(np.any(mask, axis=(1, 2)))
+        if not z.size:
             return cls.empty(grid)
-        z, y = np.flatnonzero(rows.any(1)), np.flatnonzero(rows.any(0))
-        mask = mask[z[0] : z[-1] + 1, y[0] : y[-1] + 1]
-        x = np.flatnonzero(mask.any((0, 1)))
-        tight = mask[:, :, x[0] : x[-1] + 1].copy()
+        shadow = np.any(mask[z[0] : z[-1] + 1], axis=0)
+        y, x = (np.flatnonzero(np.any(shadow, axis=axis)) for axis in (1, 0))
+        tight = mask[z[0] : z[-1] + 1, y[0] : y[-1] + 1, x[0] : x[-1] + 1].copy()
         return cls(grid, as_index(offset + low + (z[0], y[0], x[0])), tight)
 
     @property

@@ -4,6 +4,7 @@ from caselight.imaging.series import Series
 from caselight.imaging.volume import Volume
 from caselight.rendering.projection import Turntable
 from caselight.review.results import Task
+from caselight.runtime.arrays import Array
 from caselight.runtime.progress import Progress
 
 
@@ -20,3 +21,11 @@ def turntable_task(series: Series) -> Task[Turntable]:
     return Task(
         "Projecting", ("turntable",), lambda _, volume: Turntable.of(volume), (volume_task(series),)
     )
+
+
+def projection_task(series: Series, degrees: int) -> Task[Array]:
+    def project(_: Progress, turntable: Turntable) -> Array:
+        return turntable.project(degrees)
+
+    needs = (turntable_task(series),)
+    return Task("Projecting", ("projection", degrees), project, needs, interactive=True)

@@ -53,6 +53,11 @@ class LiveResults:
         self._wants.pop(reader, None)
         self._release_unwanted()
 
+    def known(self) -> dict[str, object]:
+        """The finished results by fingerprint, to hand to an ``Immediate`` on another thread."""
+        outcomes = {**self._spare, **self._held}
+        return {key: outcome.value for key, outcome in outcomes.items() if not outcome.error}
+
     def retry(self) -> None:
         """Compute again whatever failed or was cancelled."""
         self._held = {key: kept for key, kept in self._held.items() if not kept.error}

@@ -4,7 +4,7 @@ The same code asks for a result in the window and on the command line. ``Immedia
 it there and then; ``review.live`` starts a job and raises ``PendingError`` until it ends.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Generic, Protocol, TypeVar, cast
@@ -49,9 +49,11 @@ class Results(Protocol):
 class Immediate:
     """Computes on the calling thread, and remembers for as long as it is kept."""
 
-    def __init__(self, progress: Progress = SILENT) -> None:
+    def __init__(
+        self, progress: Progress = SILENT, known: Mapping[str, object] | None = None
+    ) -> None:
         self._progress = progress
-        self._known: dict[str, object] = {}
+        self._known = dict(known or {})
 
     def get(self, task: Task[Result]) -> Result:
         if task.fingerprint not in self._known:

@@ -1,0 +1,70 @@
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from caselight.cli.options import AsJson
+from caselight.cli.output import print_json, print_table, terminal_progress
+from caselight.runtime.errors import InputError
+
+
+def command(
+    paths: Annotated[list[Path], Argument(help="One patient's images, contours and slides.")],
+    out: Annotated[Path, Option(metavar="F.caselight", help="The new case file.")],
+    settings: Annotated[
+        list[str] | None, Option("--set", metavar="NAME=VALUE", help="A clinical value.")
+    ] = None,
+    names: Annotated[
+        str, Option(metavar="Pre,Mid,Post", help="The time points' names, in date order.")
+    ] = "",
+    units: Annotated[
+        list[str] | None,
+        Option(metavar="[FILE=]HU|SUVbw|Bq/ml", help="The units of files that state none."),
+    ] = None,
+    mpp: Annotated[float | None, Option(help="The scale of slides that state none.")] = None,
+    specimen: Annotated[str, Option(help="The specimen of the slides, taken as H&E.")] = "Biopsy",
+    register: Annotated[bool, Option(help="Register later time points to the first.")] = True,
+    as_json: AsJson = False,
+) -> None:
+    """Build a case from files, contours included.
+
+    Example: caselight case exports/17 --out 17.caselight --set diagnosis=anal --names Pre,Post
+    """
+    from caselight.cases.file import SUFFIX, write_case
+    from caselight.models.fields import split_setting
+    from caselight.review.building import Recipe, build_case
+
+    if out.suffix != SUFFIX:
+        raise InputError(f"{out} must end in {SUFFIX}.")
+    if out.exists():
+        raise InputError(f"{out} exists, and may hold work. Delete it or choose another name.")
+    recipe = Recipe(
+        dict(map(split_setting, settings or ())),
+        [name.strip() for name in names.split(",") if name.strip()],
+        {name: stated for name, _, stated in (text.rpartition("=") for text in units or ())},
+        mpp,
+        specimen,
+        register,
+    )
+    with terminal_progress("Building the case") as progress:
+        built = build_case(paths, recipe, progress)
+    case = built.case
+    write_case(case, out)
+    points = [
+        {
+            "name": point.name,
+            "date": point.acquired.date() if point.acquired else None,
+            "series": [s.label for s in (case.anatomy(point), case.pet(point)) if s],
+            "structures": [structure.name for structure in case.structures_at(point)],
+        }
+        for point in case.timeline
+    ]
+    slides = [slide.file.name for slide in case.slides]
+    if as_json:
+        print_json({"path": out, "time_points": points, "slides": slides, "notes": built.notes})
+        return
+    print(*built.notes, sep="\n", file=sys.stderr)
+    rows = [[", ".join(v) if isinstance(v, list) else v for v in p.values()] for p in points]
+    rows += [["Slide", None, name, ""] for name in slides]
+    print_table(["Time point", "Date", "Images", "Structures"], rows, str(out))

@@ -1,0 +1,71 @@
+"""A whole case from files in one go, for work without a window."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from caselight.cases.case import Case
+from caselight.models.fields import with_typed
+from caselight.review.aligning import alignment_task
+from caselight.review.findings import survey_for_case
+from caselight.review.importing import imported_contours, with_contours
+from caselight.review.opening import with_findings, with_names
+from caselight.review.results import Immediate, Results
+from caselight.runtime.errors import InputError
+from caselight.runtime.progress import SILENT, Progress
+
+
+@dataclass(frozen=True, slots=True)
+class Recipe:
+    """The answers that the window would ask the user for."""
+
+    clinical: Mapping[str, str] = field(default_factory=dict)
+    time_point_names: Sequence[str] = ()
+    units: Mapping[str, str] = field(default_factory=dict)
+    """By file name, for images that state none. The name "" stands for any other file."""
+    mpp: float | None = None
+    specimen: str = "Biopsy"
+    register: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Built:
+    case: Case
+    notes: tuple[str, ...]
+
+
+def build_case(paths: Sequence[Path], recipe: Recipe, progress: Progress = SILENT) -> Built:
+    """Naming slides together with a patient's files is what confirms them."""
+    record = Case().clinical
+    for name, text in recipe.clinical.items():
+        record = with_typed(record, name, text)
+    found = survey_for_case(paths, progress.part(0, 0.3))
+    for series in found.unstated:
+        name = series.paths[0].name
+        if not (units := recipe.units.get(name) or recipe.units.get("")):
+            raise InputError(f"{name} does not state its units. Give --units {name}=HU, or SUVbw.")
+        found = found.stating(series, units)
+    if len(found.patients) > 1:
+        ids = ", ".join(patient.id or "(no ID)" for patient in found.patients)
+        raise InputError(f"These files are of several patients ({ids}). A case holds one.")
+    case = with_findings(Case(clinical=record), found)
+    if not (case.time_points or case.slides):
+        raise InputError(f"{paths[0]} holds contours, but not the images they were drawn on.")
+    if recipe.time_point_names:
+        case = with_names(case, recipe.time_point_names)
+    for slide in case.slides:
+        file = replace(slide.file, mpp=slide.file.mpp or recipe.mpp)
+        case = case.put(replace(slide, file=file, specimen=recipe.specimen, confirmed=True))
+    imported = imported_contours(case, found, progress.part(0.3, 0.5))
+    case = with_contours(case, imported)
+    if recipe.register:
+        case = registered(case, Immediate(progress.part(0.5, 1)))
+    failures = [a.registration.reason for a in case.alignments if a.registration.failed]
+    image_notes = [note for series in case.series for note in series.notes]
+    return Built(case, (*found.left_out, *image_notes, *imported.notes, *failures))
+
+
+def registered(case: Case, results: Results) -> Case:
+    """With each later time point that has no registration registered to the first."""
+    waiting = [point for point in case.timeline[1:] if case.alignment(point) is None]
+    return case.put(*(results.get(alignment_task(case, point)) for point in waiting))

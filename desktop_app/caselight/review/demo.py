@@ -1,0 +1,50 @@
+"""The demo: two synthetic cases, generated on first use."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from caselight.cases.case import Case
+from caselight.cases.file import SUFFIX, write_case
+from caselight.models.fields import with_typed
+from caselight.models.record import ClinicalRecord, MarkerValue, Treatment
+from caselight.models.sources import Phase
+from caselight.review.findings import survey_for_case
+from caselight.review.opening import with_findings, with_names
+from caselight.runtime.files import own_folder
+from caselight.runtime.progress import SILENT, Progress
+
+DEMO_TITLES = {"anal": "Anal cancer, serial PET/CT", "prostate": "Prostate cancer, PET and slides"}
+
+
+def demo_path(name: str, folder: Path | None = None) -> Path:
+    return (folder or own_folder("data", "demo")) / f"{name}{SUFFIX}"
+
+
+def demo_case(name: str, folder: Path | None = None, progress: Progress = SILENT) -> Path:
+    """The file of a demo case. One made earlier is kept, with whatever was done to it."""
+    path = demo_path(name, folder)
+    images = path.with_name(f"{name}-images")
+    if not (path.exists() and images.exists()):
+        case = _generated(name, images, progress)
+        if not path.exists():
+            write_case(case, path)
+    return path
+
+
+def _generated(name: str, images: Path, progress: Progress) -> Case:
+    from caselight.review.synthetic.patients import write_anal_patient, write_prostate_patient
+
+    write = {"anal": write_anal_patient, "prostate": write_prostate_patient}[name]
+    patient = write(images, progress.part(0, 0.9))
+    case = with_findings(Case(), survey_for_case([images], progress.part(0.9, 1)))
+    case = with_names(case, [str(phase) for phase in Phase][: len(case.timeline)])
+    for point, structures in zip(case.timeline, patient.structures, strict=True):
+        case = case.put(*(replace(drawn, time_point_id=point.id) for drawn in structures))
+    record = ClinicalRecord(
+        treatments=tuple(Treatment(*treatment) for treatment in patient.treatments),
+        markers=tuple(MarkerValue("psa", *value) for value in patient.psa_history),
+    )
+    for field, text in patient.clinical.items():
+        record = with_typed(record, field, text)
+    case = case.put(*(replace(slide, confirmed=True) for slide in case.slides))
+    return replace(case, clinical=record)

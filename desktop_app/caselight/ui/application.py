@@ -1,0 +1,62 @@
+"""Starting the window, and what happens to an error that nothing expected."""
+
+import logging
+import signal
+import sys
+from collections.abc import Sequence
+from logging.handlers import RotatingFileHandler
+from pathlib import Path
+from types import TracebackType
+
+from PySide6.QtCore import QCoreApplication, Qt, QTimer
+from PySide6.QtWidgets import QApplication
+
+from caselight.runtime.errors import CaselightError
+from caselight.runtime.files import own_folder
+from caselight.ui.canvas.napari_view import PRELOAD
+from caselight.ui.main_window import MainWindow
+from caselight.ui.theme import apply_theme
+
+
+def prepare_application() -> QApplication:
+    application = QApplication.instance()
+    if not isinstance(application, QApplication):
+        # Several napari canvases share their shaders only if this is set first.
+        QCoreApplication.setAttribute(Qt.ApplicationAttribute.AA_ShareOpenGLContexts)
+        application = QApplication(["caselight"])
+        application.setApplicationName("Caselight")
+        apply_theme(application)
+    return application
+
+
+def run_window(paths: Sequence[Path], demo: bool = False) -> int:
+    application = prepare_application()
+    window = MainWindow()
+    _report_errors_in(window)
+    signal.signal(signal.SIGINT, lambda *_: window.close())
+    window.show()
+    window.workbench.jobs.submit(PRELOAD.title, PRELOAD.run, lambda _: None)
+    QTimer.singleShot(
+        0, window.opener.open_demo if demo else lambda: window.opener.open_paths(paths)
+    )
+    return application.exec()
+
+
+def _report_errors_in(window: MainWindow) -> None:
+    log_file = own_folder("log") / "caselight.log"
+    log = logging.getLogger("caselight")
+    log.addHandler(RotatingFileHandler(log_file, maxBytes=2**20, backupCount=1, encoding="utf-8"))
+
+    def report(
+        kind: type[BaseException], error: BaseException, trace: TracebackType | None
+    ) -> None:
+        if isinstance(error, CaselightError):
+            window.workbench.complain(str(error))
+            return
+        log.error("Unexpected error", exc_info=(kind, error, trace))
+        window.workbench.complain(
+            f"Something unexpected went wrong ({kind.__name__}). The case is as it was last saved. "
+            f"The details are in {log_file}."
+        )
+
+    sys.excepthook = report

@@ -1,0 +1,1 @@
+"""Dialogs, for when the user must decide or asks for detail."""

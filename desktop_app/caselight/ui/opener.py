@@ -1,0 +1,191 @@
+"""Opening what the user drops or picks. Until something opens, the open case is untouched."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtWidgets import QFileDialog, QWidget
+
+from caselight.cases.case import Case
+from caselight.cases.document import CaseDocument
+from caselight.cases.file import SUFFIX
+from caselight.review.demo import DEMO_TITLES, demo_case
+from caselight.review.findings import Findings, survey_for_case
+from caselight.review.importing import Imported, imported_contours, with_contours
+from caselight.review.opening import home_for, with_findings
+from caselight.runtime.errors import CaselightError
+from caselight.ui.aligner import register_unregistered
+from caselight.ui.dialogs.choices import choose_one, confirm, show_list
+from caselight.ui.dialogs.units import ask_units
+from caselight.ui.shell.preferences import remember_case
+from caselight.ui.wording import patient_text
+from caselight.ui.workbench import Workbench
+
+CASE_FILTER = f"Caselight case (*{SUFFIX})"
+
+
+class Opener:
+    def __init__(self, workbench: Workbench, window: QWidget) -> None:
+        self._workbench, self._window = workbench, window
+        workbench.open_requested.connect(self.open_paths)
+
+    def choose_folder(self) -> None:
+        if folder := QFileDialog.getExistingDirectory(self._window, "Open a folder"):
+            self.open_paths([Path(folder)])
+
+    def choose_files(self) -> None:
+        names, _ = QFileDialog.getOpenFileNames(self._window, "Open a case, images or slides")
+        self.open_paths([Path(name) for name in names])
+
+    def open_paths(self, paths: Sequence[Path]) -> None:
+        cases = [path for path in paths if path.suffix.lower() == SUFFIX]
+        others = [path.resolve() for path in paths if path not in cases]
+        if cases and not self.open_case(cases[0]):
+            return
+        if others:
+            self._survey(others)
+
+    def open_case(self, path: Path) -> bool:
+        document = self._workbench.document
+        if document and document.path == path.resolve():
+            return True
+        return self._switch(lambda: CaseDocument.open(path))
+
+    def open_demo(self, name: str = "anal") -> None:
+        def show(path: Path) -> None:
+            if self.open_case(path):
+                register_unregistered(self._workbench)
+                other = next(key for key in DEMO_TITLES if key != name)
+                self._workbench.tell(
+                    "This patient is synthetic. Draw, type and explore: every step can be undone.",
+                    {f"Open the other demo: {DEMO_TITLES[other]}": partial(self.open_demo, other)},
+                )
+
+        self._workbench.run("Making the demo", partial(demo_case, name, None), show)
+
+    def save_as(self) -> bool:
+        document = self._workbench.document
+        if document is None:
+            return False
+        dialog = QFileDialog(self._window, "Save the case as", str(document.path), CASE_FILTER)
+        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+        dialog.setDefaultSuffix(SUFFIX)
+        if not dialog.exec():
+            return False
+        path = Path(dialog.selectedFiles()[0])
+        try:
+            document.save_as(path if path.suffix == SUFFIX else path.with_name(path.name + SUFFIX))
+        except CaselightError as error:
+            self._workbench.complain(str(error), {"Save elsewhere…": self.save_as})
+            return False
+        remember_case(document.path)
+        return True
+
+    def close_case(self) -> None:
+        if self.may_leave():
+            self._workbench.switch_to(None)
+
+    def may_leave(self) -> bool:
+        """Work that could not be saved is never dropped unasked."""
+        document = self._workbench.document
+        if document is None or not document.save_problem:
+            return True
+        question = f"{document.save_problem} The latest changes are not saved."
+        choice = confirm(self._window, question, ("Save elsewhere…", "Discard them"))
+        return choice == 1 or (choice == 0 and self.save_as())
+
+    def _switch(self, make: Callable[[], CaseDocument]) -> bool:
+        if not self.may_leave():
+            return False
+        try:
+            document = make()
+        except CaselightError as error:
+            self._workbench.complain(str(error))
+            return False
+        self._workbench.switch_to(document)
+        remember_case(document.path)
+        return True
+
+    def _survey(self, paths: Sequence[Path]) -> None:
+        early: list[CaseDocument | None] = []
+
+        def show_early(found: Findings) -> None:
+            # In an empty window the first study opens while the rest is still being read.
+            if not self._workbench.document and found.patients:
+                self._start_case(found.of(found.patients[0]))
+                early.append(self._workbench.document)
+
+        def show(found: Findings) -> None:
+            if (early[0] if early else at_start) is self._workbench.document:
+                self._accept(found)
+
+        at_start = self._workbench.document
+        title = f"Reading {paths[0].name}"
+        self._workbench.run(
+            title, partial(survey_for_case, paths), show, show_early, outlives_case=True
+        )
+
+    def _accept(self, found: Findings) -> None:
+        for series in found.unstated:
+            known = self._workbench.case.series_with(series.uid)
+            if (units := known.units if known else ask_units(self._window, series)) is None:
+                return
+            found = found.stating(series, units)
+        workbench, patients = self._workbench, found.patients
+        if len(patients) > 1:
+            names = [patient_text(patient) for patient in patients]
+            chosen = choose_one(self._window, "These files are of several patients. Open:", names)
+            if chosen is None:
+                return
+            found, patients = found.of(patients[chosen]), [patients[chosen]]
+        current, is_new = workbench.case.patient, workbench.document is None
+        if patients and current and not patients[0].is_same_person(current):
+            question = (
+                f"These images are of {patient_text(patients[0])}, but the open case is of "
+                f"{patient_text(current)}."
+            )
+            choice = confirm(self._window, question, ("Open as a new case", "Add to this case"))
+            if choice is None:
+                return
+            is_new = choice == 0
+        if is_new and not (patients or found.slides):
+            workbench.complain("These are contours. Open the images that they were drawn on first.")
+        elif not is_new or self._start_case(found):
+            self._add(found)
+
+    def _start_case(self, found: Findings) -> bool:
+        if (path := home_for(found)).exists():
+            return self.open_case(path)
+        return self._switch(lambda: CaseDocument.create(path, with_findings(Case(), found)))
+
+    def _add(self, found: Findings) -> None:
+        workbench = self._workbench
+        before, case = workbench.case, with_findings(workbench.case, found)
+        if case != before:
+            workbench.edit("adding files", case)
+        if found.slides and not found.series:
+            workbench.reveal_requested.emit(case.slide(found.slides[0].id))
+        elif new := [point for point in case.timeline if not before.time_point(point.id)]:
+            workbench.reveal_requested.emit(new[0])
+
+        def finish(imported: Imported) -> None:
+            if imported.structures:
+                workbench.edit("importing contours", with_contours(workbench.case, imported))
+            self._report(found, imported.notes)
+
+        workbench.run("Reading contours", partial(imported_contours, case, found), finish)
+
+    def _report(self, found: Findings, notes: Sequence[str]) -> None:
+        grave = [series.problem for series in found.series if series.problem]
+        grave += [note for series in found.series for note in series.notes] + list(notes)
+        lines = list(dict.fromkeys([*grave, *found.left_out]))
+        if not lines:
+            return
+        details = {"Show the list": partial(show_list, self._window, "Left out, and why", lines)}
+        if grave:
+            more = f" (and {len(lines) - 1} more)" if len(lines) > 1 else ""
+            self._workbench.complain(grave[0] + more, details if more else {})
+        elif len(lines) == 1:
+            self._workbench.tell(f"Left out {lines[0]}")
+        else:
+            self._workbench.tell(f"{len(lines)} files or series were left out.", details)

@@ -1,0 +1,1 @@
+"""The Case panel: time points, their structures, and slides."""

@@ -1,0 +1,161 @@
+"""Shows the rows, and turns clicks into selections and edits."""
+
+from dataclasses import replace
+from functools import partial
+
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtGui import QColor, QIcon, QPixmap
+from PySide6.QtWidgets import (
+    QHeaderView,
+    QMenu,
+    QTreeWidget,
+    QTreeWidgetItem,
+)
+
+from caselight.cases.case import Case
+from caselight.cases.records import TimePoint
+from caselight.contours.structure import Role, Structure
+from caselight.imaging.series import Series
+from caselight.models.sources import Phase
+from caselight.review.opening import with_names
+from caselight.review.results import Results
+from caselight.review.structuring import new_structure
+from caselight.ui.dialogs.series_details import show_series_details
+from caselight.ui.panel import Panel
+from caselight.ui.panels.case_tree.menus import fill_menu, rename_subject
+from caselight.ui.panels.case_tree.name_editor import NameEditor
+from caselight.ui.panels.case_tree.rows import Row, Subject, rows_of
+from caselight.ui.theme import colour, icon
+from caselight.ui.widgets import STRETCH, button, column, plain_tip, row
+from caselight.ui.workbench import Workbench
+
+_USUAL_NAMES = {2: (Phase.PRE, Phase.POST), 3: tuple(Phase)}
+
+
+class CasePanel(Panel):
+    title = "Case"
+    workspaces = ("PET/CT", "Slides")
+
+    def __init__(self, workbench: Workbench) -> None:
+        super().__init__(workbench)
+        self.items: dict[str, QTreeWidgetItem] = {}
+        self._rows: dict[int, Row] = {}
+        self._shape: list[list[str]] = []
+        self.tree = tree = QTreeWidget(headerHidden=True, columnCount=2, indentation=12)
+        tree.header().setStretchLastSection(False)
+        tree.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        tree.header().setSectionResizeMode(1, QHeaderView.ResizeMode.ResizeToContents)
+        tree.setExpandsOnDoubleClick(False)
+        tree.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        tree.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        tree.customContextMenuRequested.connect(self._show_menu)
+        tree.itemClicked.connect(self._clicked)
+        tree.itemDoubleClicked.connect(self._open)
+        self.add = button("Structure", lambda: None)
+        self.add.setIcon(icon("add"))
+        self.add.setMenu(roles := QMenu(self))
+        for role in Role:
+            roles.addAction(role.capitalize(), partial(self._add_structure, role))
+        self.name_all = button("", self._name_time_points, "link")
+        self.setLayout(column(tree, row(self.add, STRETCH, self.name_all, margin=4), spacing=0))
+
+    def refresh(self, case: Case, results: Results) -> None:
+        rows = rows_of(case)
+        shape = [[top.key, *(child.key for child in top.children)] for top in rows]
+        if shape != self._shape:
+            self._rebuild(shape)
+        for top in rows:
+            for each in (top, *top.children):
+                self._fill(self.items[each.key], each)
+        selected = self.workbench.structure or self.workbench.time_point
+        self.tree.clearSelection()
+        if selected:
+            self.items[selected.id].setSelected(True)
+        self.add.setEnabled(bool(case.time_points))
+        names = _USUAL_NAMES.get(len(case.timeline), ())
+        self.name_all.setText(f"Name {', '.join(names)}")
+        self.name_all.setVisible(bool(names) and not any(p.phase for p in case.timeline))
+
+    def _rebuild(self, shape: list[list[str]]) -> None:
+        collapsed = {key for key, item in self.items.items() if not item.isExpanded()}
+        scrolled = self.tree.verticalScrollBar().value()
+        self.tree.clear()
+        self.items, self._rows, self._shape = {}, {}, shape
+        for top, *children in shape:
+            self.items[top] = QTreeWidgetItem(self.tree)
+            self.items |= {key: QTreeWidgetItem(self.items[top]) for key in children}
+            self.items[top].setExpanded(top not in collapsed)
+        self.tree.verticalScrollBar().setValue(scrolled)
+
+    def _fill(self, item: QTreeWidgetItem, shown: Row) -> None:
+        if self._rows.get(id(item)) == shown:
+            return
+        self._rows[id(item)] = shown
+        font = item.font(0)
+        font.setBold(item.parent() is None)
+        item.setFont(0, font)
+        item.setTextAlignment(1, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        item.setForeground(1, colour("warning" if shown.is_warning else "muted"))
+        for place, text in enumerate((shown.text, shown.detail)):
+            item.setText(place, text)
+            item.setToolTip(place, plain_tip(shown.tip))
+        if isinstance(structure := shown.subject, Structure):
+            swatch = QPixmap(10, 10)
+            swatch.fill(QColor(*structure.colour))
+            item.setIcon(0, icon("lock") if structure.locked else QIcon(swatch))
+            item.setCheckState(0, _check_state(structure.visible))
+
+    def _subject(self, item: QTreeWidgetItem) -> Subject:
+        return self._rows[id(item)].subject
+
+    def _clicked(self, item: QTreeWidgetItem) -> None:
+        subject, workbench = self._subject(item), self.workbench
+        if isinstance(subject, Structure) and item.checkState(0) != _check_state(subject.visible):
+            toggled = replace(subject, visible=not subject.visible)
+            workbench.edit(
+                f"{'showing' if toggled.visible else 'hiding'} {subject.name}",
+                workbench.case.put(toggled),
+            )
+        elif isinstance(subject, Series):
+            workbench.reveal_requested.emit(self._subject(item.parent()))
+        elif subject:
+            workbench.reveal_requested.emit(subject)
+        self.refresh_soon()
+
+    def _open(self, item: QTreeWidgetItem) -> None:
+        subject = self._subject(item)
+        if isinstance(subject, Series):
+            show_series_details(self, self.workbench, subject)
+        elif isinstance(subject, TimePoint | Structure):
+            self._edit_name(item, subject)
+
+    def _edit_name(self, item: QTreeWidgetItem, subject: TimePoint | Structure) -> None:
+        """A box over the row, which offers the usual names."""
+        editor = NameEditor(
+            self.tree.viewport(), subject.name, is_structure=isinstance(subject, Structure)
+        )
+        editor.setGeometry(self.tree.visualItemRect(item).adjusted(0, -2, 0, 2))
+        editor.accepted.connect(partial(rename_subject, self.workbench, subject))
+        editor.begin()
+
+    def _show_menu(self, position: QPoint) -> None:
+        if item := self.tree.itemAt(position):
+            menu = QMenu(self)
+            fill_menu(menu, self.workbench, self._subject(item), partial(self._open, item))
+            menu.aboutToHide.connect(menu.deleteLater)
+            menu.popup(self.tree.viewport().mapToGlobal(position))
+
+    def _add_structure(self, role: Role) -> None:
+        if point := self.workbench.time_point:
+            structure = new_structure(self.workbench.case, point, role)
+            self.workbench.edit(f"adding {structure.name}", self.workbench.case.put(structure))
+            self.workbench.reveal_requested.emit(structure)
+
+    def _name_time_points(self) -> None:
+        case = self.workbench.case
+        names = [str(phase) for phase in _USUAL_NAMES[len(case.timeline)]]
+        self.workbench.edit("naming the time points", with_names(case, names))
+
+
+def _check_state(is_checked: bool) -> Qt.CheckState:
+    return Qt.CheckState.Checked if is_checked else Qt.CheckState.Unchecked

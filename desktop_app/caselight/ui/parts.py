@@ -1,0 +1,17 @@
+"""The window's workspaces, and where its panels dock by default."""
+
+from caselight.ui.panel import Workspace
+from caselight.ui.panels.case_tree.panel import CasePanel
+from caselight.ui.panels.clinical.panel import ClinicalPanel
+from caselight.ui.panels.measurements import MeasurementsPanel
+from caselight.ui.panels.risk.panel import RiskPanel
+from caselight.ui.shell.docks import Area, Place
+from caselight.ui.workspaces.petct.workspace import PetCtWorkspace
+
+WORKSPACES: tuple[type[Workspace], ...] = (PetCtWorkspace,)
+
+PLACES = (
+    Place(Area.LeftDockWidgetArea, (CasePanel, ClinicalPanel), (260, 600)),
+    Place(Area.RightDockWidgetArea, (RiskPanel,), (350, 300)),
+    Place(Area.RightDockWidgetArea, (MeasurementsPanel,), (350, 300)),
+)

@@ -1,0 +1,1 @@
+"""The frame around the workspaces: header, notices, status bar and welcome page."""

@@ -1,0 +1,58 @@
+"""The commands that act on a case as a whole."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from caselight.cases.document import Step
+from caselight.review.demo import DEMO_TITLES
+from caselight.ui.commands import Command
+from caselight.ui.opener import Opener
+from caselight.ui.workbench import Workbench
+
+
+def case_commands(workbench: Workbench, opener: Opener) -> list[list[Command]]:
+    """In the groups that the menus set apart."""
+
+    def is_open() -> bool:
+        return workbench.document is not None
+
+    def past() -> Sequence[Step]:
+        return workbench.document.past if workbench.document else ()
+
+    def future() -> Sequence[Step]:
+        return workbench.document.future if workbench.document else ()
+
+    def titled(verb: str, steps: Sequence[Step]) -> str:
+        return f"{verb} {steps[-1].label}" if steps else verb
+
+    opening = [
+        Command("Open a folder…", opener.choose_folder, "File", "Ctrl+O"),
+        Command("Open a case or files…", opener.choose_files, "File", "Ctrl+Shift+O"),
+        *(
+            Command(title, partial(opener.open_demo, name), "File/Open a demo")
+            for name, title in DEMO_TITLES.items()
+        ),
+    ]
+    keeping = [
+        Command("Save as…", opener.save_as, "File", "Ctrl+Shift+S", enabled=is_open),
+        Command("Close the case", opener.close_case, "File", "Ctrl+W", enabled=is_open),
+    ]
+    history = [
+        Command(
+            "Undo",
+            lambda: workbench.document and workbench.document.undo(),
+            "Edit",
+            "Ctrl+Z",
+            enabled=past,
+            current_title=lambda: titled("Undo", past()),
+        ),
+        Command(
+            "Redo",
+            lambda: workbench.document and workbench.document.redo(),
+            "Edit",
+            "Ctrl+Shift+Z",
+            enabled=future,
+            current_title=lambda: titled("Redo", future()),
+        ),
+    ]
+    return [opening, keeping, history]

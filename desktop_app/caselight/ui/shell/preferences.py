@@ -1,0 +1,23 @@
+"""What the window remembers between starts: its layout and the recent cases."""
+
+from pathlib import Path
+
+from PySide6.QtCore import QSettings
+
+from caselight.runtime.files import own_folder
+
+RECENT_COUNT = 8
+
+
+def preferences() -> QSettings:
+    return QSettings(str(own_folder("config") / "window.ini"), QSettings.Format.IniFormat)
+
+
+def recent_cases() -> list[Path]:
+    paths = map(Path, str(preferences().value("recent", "")).splitlines())
+    return [path for path in paths if path.is_file()]
+
+
+def remember_case(path: Path) -> None:
+    paths = list(dict.fromkeys([path, *recent_cases()]))[:RECENT_COUNT]
+    preferences().setValue("recent", "\n".join(map(str, paths)))

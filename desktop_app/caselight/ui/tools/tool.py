@@ -1,0 +1,137 @@
+"""What a tool is, and the box that holds them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, ClassVar
+
+from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtGui import QPainter
+from PySide6.QtWidgets import QWidget
+
+from caselight.contours.structure import Structure
+from caselight.imaging.geometry import Vector
+from caselight.rendering.planes import Plane
+from caselight.review.results import Results
+from caselight.review.structuring import structure_to_draw
+from caselight.runtime.errors import CaselightError, InputError
+from caselight.ui.commands import Command
+from caselight.ui.panel import Workspace
+from caselight.ui.workspaces.petct.content import Content
+from caselight.ui.workspaces.petct.view import View
+
+if TYPE_CHECKING:
+    from caselight.ui.workspaces.petct.slice_pane import SlicePane
+
+
+@dataclass(frozen=True, slots=True)
+class Pointing:
+    """Where the pointer is, in the frame of ``content.frame``."""
+
+    point_mm: Vector
+    plane: Plane
+    content: Content
+    pane: "SlicePane"
+    modifiers: Qt.KeyboardModifier
+
+
+class Tool:
+    """A ``CaselightError`` raised by ``press`` is shown to the user."""
+
+    title: ClassVar[str]
+    shortcut: ClassVar[str]
+    icon: ClassVar[str]
+    edits: ClassVar[bool] = False
+    cursor: ClassVar[Qt.CursorShape] = Qt.CursorShape.CrossCursor
+
+    def __init__(self, box: "Toolbox") -> None:
+        self.box, self.view, self.workbench = box, box.view, box.workbench
+        self.options: QWidget | None = None
+        """Shown in the toolbar while the tool is in hand."""
+
+    def press(self, at: Pointing) -> None: ...
+
+    def drag(self, at: Pointing) -> None: ...
+
+    def release(self, at: Pointing) -> None: ...
+
+    def hover(self, at: Pointing) -> None: ...
+
+    def leave(self) -> None:
+        """The pointer left the pane."""
+
+    def cancel(self) -> None:
+        """Drop the work in progress: Escape was pressed, or another tool or case was picked."""
+
+    def resize(self, step: int) -> None:
+        """``[`` or ``]`` was pressed."""
+
+    def refresh(self, results: Results) -> None:
+        """Ask for what the tool in hand needs computed."""
+
+    def paint(self, painter: QPainter, pane: "SlicePane") -> None:
+        """Draw its marks, in screen pixels. Every tool is asked, in hand or not."""
+
+    def target(self, at: Pointing) -> Structure:
+        """The structure that this tool is about to change. It may not be in the case yet."""
+        point, lesion_id = at.content.time_point, self.workbench.selection.lesion_id
+        return structure_to_draw(self.workbench.case, point, lesion_id)
+
+    def commit(self, label: str, structure: Structure) -> None:
+        self.workbench.edit(label, self.workbench.case.put(structure))
+        self.workbench.select(lesion_id=structure.lesion_id)
+
+
+class Toolbox(QObject):
+    marks_changed = Signal()
+
+    def __init__(self, workspace: Workspace, view: View, kinds: Sequence[type[Tool]]) -> None:
+        super().__init__(workspace)
+        self.workspace, self.workbench, self.view = workspace, workspace.workbench, view
+        self.tools = [kind(self) for kind in kinds]
+        self.current = self.tools[0]
+        toolbar = workspace.toolbar
+        for tool in self.tools:
+            pick, is_picked = partial(self.pick, tool), partial(self._is_current, tool)
+            command = Command(
+                tool.title, pick, "Contour", tool.shortcut, tool.icon, checked=is_picked
+            )
+            toolbar.addAction(workspace.offer(command))
+        toolbar.addSeparator()
+        options = dict.fromkeys(tool.options for tool in self.tools if tool.options)
+        self._options = {widget: toolbar.addWidget(widget) for widget in options}
+        workspace.offer(Command("Smaller brush", lambda: self.current.resize(-1), shortcut="["))
+        workspace.offer(Command("Larger brush", lambda: self.current.resize(1), shortcut="]"))
+        workspace.offer(
+            Command("Drop the tool's work", lambda: self.current.cancel(), shortcut="Esc")
+        )
+        self.pick(self.current)
+
+    def pick(self, tool: Tool) -> None:
+        if tool is not self.current:
+            self.current.leave()
+            if self.current.edits:
+                self.current.cancel()
+        self.current = tool
+        for widget, action in self._options.items():
+            action.setVisible(widget is tool.options)
+        self.workspace.refresh_soon()
+
+    def press(self, at: Pointing) -> None:
+        try:
+            if self.current.edits and at.content.is_warped:
+                raise InputError(
+                    f"{at.content.time_point.name} is shown warped. Contours are drawn on the scan "
+                    "itself: press W to go back to it."
+                )
+            self.current.press(at)
+        except CaselightError as error:
+            self.workbench.complain(str(error))
+
+    def start_afresh(self) -> None:
+        for tool in self.tools:
+            tool.cancel()
+        self.pick(self.tools[0])
+
+    def _is_current(self, tool: Tool) -> bool:
+        return tool is self.current

@@ -1,0 +1,1 @@
+"""PET/CT in three planes, or time points side by side."""

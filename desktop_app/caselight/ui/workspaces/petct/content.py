@@ -1,0 +1,104 @@
+"""What one time point contributes to the panes, gathered from the case and the live results."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from caselight.cases.case import Case
+from caselight.cases.records import TimePoint
+from caselight.contours.structure import Structure
+from caselight.imaging.geometry import Vector
+from caselight.imaging.series import Series
+from caselight.rendering.reslicing import PointMap
+from caselight.rendering.scene import Layer, Scene
+from caselight.review.aligning import (
+    contouring_grid,
+    linked_point,
+    registration_of,
+    warped_region_task,
+)
+from caselight.review.images import volume_task
+from caselight.review.results import PendingError, Results
+from caselight.runtime.errors import CaselightError, MissingError
+from caselight.ui.wording import date_text
+from caselight.ui.workspaces.petct.view import Crosshair, Images, View
+
+
+@dataclass(frozen=True, slots=True)
+class Content:
+    time_point: TimePoint
+    frame: TimePoint
+    """Whose frame of reference is shown: its own, or the first time point's."""
+    caption: str
+    measured: Scene
+    """Both images, for the values under the pointer and for tools."""
+    shown: Scene
+    anatomy_series: Series | None
+    pet_series: Series | None
+    structures: tuple[Structure, ...]
+    crosshair_mm: Vector
+    message: str
+    errors: tuple[CaselightError, ...]
+
+    @property
+    def is_warped(self) -> bool:
+        return self.frame.id != self.time_point.id
+
+
+def gather(case: Case, results: Results, view: View, point: TimePoint, at: Crosshair) -> Content:
+    look, first, remark = view.look, case.timeline[0], ""
+    try:
+        registration = registration_of(case, point)
+    except MissingError:
+        registration, remark = None, "not registered"
+    if not look.in_first_frame:
+        registration = None
+    frame = first if registration else point
+    waiting: list[str] = []
+    errors: list[CaselightError] = []
+
+    def layer(series: Series | None, point_map: PointMap | None = None) -> Layer | None:
+        if series is None:
+            return None
+        try:
+            volume = results.get(volume_task(series))
+        except PendingError as pending:
+            waiting.append(f"{pending}…")
+        except CaselightError as error:
+            errors.append(error)
+        else:
+            return Layer(volume, view.window_for(series, volume), point_map)
+        return None
+
+    anatomy, pet, grid = case.anatomy(frame), case.pet(point), contouring_grid(case, frame)
+    measured = Scene(
+        grid, layer(anatomy), layer(pet, registration.to_moving if registration else None)
+    )
+    structures = [s for s in case.structures_at(point) if s.visible]
+    if look.draft and look.draft.time_point_id == point.id:
+        structures = [*(s for s in structures if s.id != look.draft.id), look.draft]
+    if registration:
+        remark, native, structures = f"warped onto {first.name}", structures, []
+        for structure in native:
+            with suppress(PendingError, CaselightError):
+                region = results.get(warped_region_task(structure.region, registration, grid))
+                structures.append(replace(structure, region=region))
+    facts = point.name, date_text(point.acquired), "Synthetic" if case.is_synthetic else ""
+    return Content(
+        point,
+        frame,
+        "\n".join(filter(None, (" · ".join(filter(None, facts)), remark))),
+        measured,
+        _narrowed(measured, look.images),
+        anatomy,
+        pet,
+        tuple(structures),
+        linked_point(case, at.point_mm, at.time_point, frame),
+        next(iter([*map(str, errors), *waiting]), ""),
+        tuple(errors),
+    )
+
+
+def _narrowed(scene: Scene, images: Images) -> Scene:
+    if images == Images.ANATOMY and scene.anatomy:
+        return replace(scene, pet=None)
+    return replace(scene, anatomy=None) if images == Images.PET and scene.pet else scene

@@ -1,0 +1,82 @@
+"""How the user is looking at the scans. None of it is part of the case."""
+
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from typing import Any
+
+from PySide6.QtCore import QObject, Signal
+
+from caselight.cases.records import TimePoint
+from caselight.contours.structure import Structure
+from caselight.imaging.geometry import Vector
+from caselight.imaging.series import Series
+from caselight.imaging.volume import Units, Volume
+from caselight.rendering.fusion import CT_PRESETS, PSMA_SUV_WINDOW, SUV_WINDOW, Window
+
+
+class Layout(StrEnum):
+    PLANES = "Three planes"
+    AXIAL = "Large axial"
+    COMPARE = "Side by side"
+
+
+class Images(StrEnum):
+    FUSED = "Fused"
+    ANATOMY = "CT alone"
+    PET = "PET alone"
+
+
+@dataclass(frozen=True, slots=True)
+class Crosshair:
+    """A point in the frame of one time point. The others follow through their registrations."""
+
+    time_point: TimePoint
+    point_mm: Vector
+
+
+@dataclass(frozen=True, slots=True)
+class Look:
+    layout: Layout = Layout.PLANES
+    images: Images = Images.FUSED
+    crosshair: Crosshair | None = None
+    in_first_frame: bool = False
+    """Show later time points' PET and contours over the first one's anatomy."""
+    overlays_hidden: bool = False
+    mip_degrees: int = 0
+    windows: dict[str, Window] = field(default_factory=dict)
+    draft: Structure | None = None
+    """A structure as it will be when the stroke in progress ends."""
+
+
+class View(QObject):
+    changed = Signal()
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.look = Look()
+
+    def change(self, **changes: Any) -> None:
+        if (look := replace(self.look, **changes)) != self.look:
+            self.look = look
+            self.changed.emit()
+
+    def window_for(self, series: Series, volume: Volume) -> Window:
+        scale = scale_of(series)
+        if scale not in self.look.windows:
+            # Filled in quietly: it is what the picture being drawn would have had anyway.
+            window = _STANDARD.get(scale) or Window.to_fit(volume.voxels, 99.8)
+            self.look = replace(self.look, windows={**self.look.windows, scale: window})
+        return self.look.windows[scale]
+
+    def set_window(self, series: Series, window: Window) -> None:
+        self.change(windows={**self.look.windows, scale_of(series): window})
+
+
+_STANDARD = {"HU": CT_PRESETS["Soft tissue"], "SUV": SUV_WINDOW, "PSMA SUV": PSMA_SUV_WINDOW}
+
+
+def scale_of(series: Series) -> str:
+    """Series in the same calibrated units share one window, so that time points compare."""
+    if series.units == Units.SUV:
+        return "PSMA SUV" if series.is_psma else "SUV"
+    return "HU" if series.units == Units.HU else f"{series.uid} in {series.units}"
