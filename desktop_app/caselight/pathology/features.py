@@ -25,6 +25,7 @@ VERSION = 1
 """Raise it whenever the same slide would give other tiles or features."""
 _FIRST_ROUND_TILES = 32
 _PUBLISH_EVERY_S = 1.0
+_WORK_PER_PUBLISHING = 10
 
 
 def encode_slides(
@@ -56,7 +57,8 @@ def encode_slides(
                         slide.save()
                         progress.publish(_bag(slides, encoder, tiling, complete=False))
                         # A huge bag takes long to gather, and must not starve the encoder.
-                        due = began + max(_PUBLISH_EVERY_S, 10 * (time.monotonic() - began))
+                        spent = time.monotonic() - began
+                        due = began + max(_PUBLISH_EVERY_S, _WORK_PER_PUBLISHING * spent)
         quota *= 4
     bag = _bag(slides, encoder, tiling, complete=True)
     if not bag.tiles:
@@ -209,7 +211,7 @@ def _reading_order(tile: Tile) -> tuple[int, int]:
 def _why_empty(slide_files: Sequence[SlideFile], bag: Bag) -> str:
     names = ", ".join(file.name for file in slide_files) or "an empty list of slides"
     found = (
-        f"No H&E-stained tissue fills even a quarter of a {bag.tiling.tile_um:g} µm tile in {names}"
+        f"No H&E-stained tissue fills even a third of a {bag.tiling.tile_um:g} µm tile in {names}"
     )
     if bag.left_out:
         return f"{found}, apart from {len(bag.left_out)} tiles that are blurred or under ink."

@@ -39,7 +39,7 @@ class LabelledBag:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Trained:
-    """``model`` is fitted on everyone. Each ``held_out`` score is from a fit without that patient."""
+    """``model`` is fitted on everyone; each ``held_out`` score is from a fit without its fold."""
 
     model: AttentionModel
     held_out: Array
@@ -104,7 +104,7 @@ def descend(
     wide = [weights[name].requires_grad_() for name in ("head", "tanh", "gate")]
     narrow = [weights[name].requires_grad_() for name in ("bias", "weigh", "lean")]
     # Adam moves every weight alike, so a step's effect would grow with the number of features.
-    wide_rate = min(0.02, 2 / len(weights["head"]))
+    wide_rate = min(0.02, 1 / len(weights["head"]))
     optimiser = torch.optim.AdamW(
         [{"params": wide, "lr": wide_rate, "weight_decay": 0.02 / wide_rate}, {"params": narrow}],
         lr=0.02,

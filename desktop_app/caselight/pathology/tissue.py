@@ -18,7 +18,7 @@ Verdict: TypeAlias = Literal["tissue", "glass", "pen", "blur"]
 
 _OVERVIEW_PX_PER_TILE = 10
 _FAINTEST_STAIN = 4
-_LEAST_TISSUE_SHARE = 0.25
+_LEAST_TISSUE_SHARE = 0.3
 _MOST_INK_SHARE = 0.08
 _LEAST_SHARPNESS = 0.105
 _MOST_ENLARGEMENT = 2.5

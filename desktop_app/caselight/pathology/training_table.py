@@ -33,7 +33,7 @@ def read_specimens(
     """The specimens, and the number of rows dropped for want of an outcome.
 
     Slides are named relative to the table. A patient's slides make one bag, unless a ``specimen``
-    column parts them. In time to event, a competing event (2) censors: the hazard is cause-specific.
+    column parts them. A competing event (2) censors, so the hazard is cause-specific.
     """
     table = read_table(path)
     patient = table.find("patient", "patient_id", "case_id") or "patient"

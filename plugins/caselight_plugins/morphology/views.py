@@ -1,7 +1,7 @@
 """Features of each training patch: as it is, and restained, rescaled, shifted and turned."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 
@@ -18,10 +18,18 @@ _CHUNK = 600
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Views:
-    """A row for each view. The first rows are the plain views, in the order of the patches."""
+    """A row for each view, with what is known of its patch."""
 
     features: Array
     patch: Array
+    plain: Array
+    tumour: Array
+    slide: Array
+    centre: Array
+    grade: Array
+
+    def rows(self, chosen: Array) -> "Views":
+        return Views(*(getattr(self, column.name)[chosen] for column in fields(self)))
 
 
 def encode_views(patches: Sequence[LabelledPatch], encoder: Encoder) -> Views:
@@ -43,7 +51,10 @@ def encode_views(patches: Sequence[LabelledPatch], encoder: Encoder) -> Views:
         print(f"Encoding view {start:,} of {len(wanted):,}", flush=True)
         pictures = np.stack([pixels(*which) for which in wanted[start : start + _CHUNK]])
         chunks.append(_encoded(pictures, encoder))
-    return Views(np.concatenate(chunks), np.array([index for index, _ in wanted]))
+    patch, view = np.array(wanted).T
+    known = [(one.tumour, one.slide, one.centre, one.grade) for one in patches]
+    columns = (np.array(column)[patch] for column in zip(*known, strict=True))
+    return Views(np.concatenate(chunks), patch, view == 0, *columns)
 
 
 def _encoded(pictures: Array, encoder: Encoder) -> Array:

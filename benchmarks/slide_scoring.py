@@ -1,0 +1,118 @@
+"""Slide to score, against a plain OpenSlide and transformers float32 loop over the same tiles.
+
+Run: python benchmarks/slide_scoring.py [SLIDE]
+
+On a CPU with AVX-512 it runs a second time with the libraries held to AVX2.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import openslide
+import torch
+from PIL import Image
+from stopwatch import SHARED, timed
+
+from caselight.pathology.bag import Bag
+from caselight.pathology.encoder_files import fetch_encoder
+from caselight.pathology.encoders import DEFAULT_ENCODER, find_encoder
+from caselight.pathology.feature_cache import trim_cache
+from caselight.pathology.features import encode_slides
+from caselight.pathology.gallery import highest
+from caselight.pathology.network import best_precision, pool_tokens
+from caselight.pathology.slides import probe_slide
+from caselight.runtime.errors import UnavailableError
+from caselight_plugins.morphology import models
+
+SLIDE = SHARED / "data/pathology/panda_slide/006f6aa35a78965c92fffd1fbd53a058.tiff"
+AVX2_ONLY = {
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+}
+ENCODER = find_encoder(DEFAULT_ENCODER)
+
+
+def plain_loop(path, tiles, network):
+    slide, size = openslide.OpenSlide(path), (ENCODER.tiling.tile_px,) * 2
+    rows = []
+    for start in range(0, len(tiles), 16):
+        pictures = [
+            slide.read_region((tile.x, tile.y), 0, (tile.size, tile.size))
+            .convert("RGB")
+            .resize(size, Image.Resampling.BILINEAR)
+            for tile in tiles[start : start + 16]
+        ]
+        pixels = torch.from_numpy(np.stack(pictures)) / 255
+        pixels = (pixels - torch.tensor(ENCODER.mean)) / torch.tensor(ENCODER.std)
+        with torch.inference_mode():
+            output = network(pixels.permute(0, 3, 1, 2), output_hidden_states=True)
+            rows.append(pool_tokens(output.hidden_states[ENCODER.depth], ENCODER).numpy())
+    return Bag(tiles, np.concatenate(rows), ENCODER.id, ENCODER.tiling)
+
+
+def compare(path):
+    """Both networks are loaded beforehand. Only Caselight's time includes finding the tissue."""
+    from transformers import AutoModel
+
+    (model,), results = models(), {}
+    network = AutoModel.from_pretrained(fetch_encoder(ENCODER))
+
+    def score(name, bag):
+        results[name] = bag, model.explain({"slides": bag}).attention
+
+    def ours():
+        trim_cache(0)
+        score("ours", encode_slides([probe_slide(path)], ENCODER.id, ENCODER.tiling))
+
+    ours()
+    tiles = results["ours"][0].tiles
+    plain_loop(path, tiles[:2], network)
+    our_time = timed(ours)
+    peers = {"12 blocks": timed(lambda: score("peer", plain_loop(path, tiles, network)))}
+    del network.encoder.layer[ENCODER.depth :]
+    peers[f"cut to {ENCODER.depth} blocks"] = timed(lambda: plain_loop(path, tiles, network))
+
+    (a, our_attention), (b, their_attention) = results["ours"], results["peer"]
+    cosine = torch.cosine_similarity(torch.from_numpy(a.features), torch.from_numpy(b.features))
+    tops = [{patch.tile for patch in highest(one, 10)} for one in (our_attention, their_attention)]
+    for name, peer in peers.items():
+        print(
+            f"| {torch.backends.cpu.get_cpu_capability()}, {best_precision()}, {len(tiles)} tiles "
+            f"| {our_time.wall_s:.3g} / {our_time.cpu_s:.3g} s "
+            f"| {name} {peer.wall_s:.3g} / {peer.cpu_s:.3g} s "
+            f"| {peer.wall_s / our_time.wall_s:.2f}× / {peer.cpu_s / our_time.cpu_s:.2f}× "
+            f"| {cosine.min():.4f} | {len(tops[0] & tops[1])} "
+            f"| {abs(our_attention.score - their_attention.score):.4f} |",
+            flush=True,
+        )
+
+
+def main():
+    path = Path(sys.argv[1]) if len(sys.argv) > 1 else SLIDE
+    if not path.exists():
+        print(f"{path} is absent: name a slide to time.")
+        return
+    if "ATEN_CPU_CAPABILITY" not in os.environ:
+        print(
+            "| CPU | Caselight, wall / CPU | Plain loop | Speed-up | Least cosine "
+            "| Same of top 10 | Score difference |\n|---|---|---|---|---|---|---|",
+            flush=True,
+        )
+    with tempfile.TemporaryDirectory() as home:
+        os.environ["CASELIGHT_HOME"] = home
+        try:
+            compare(path)
+        except UnavailableError as error:
+            print(error)
+            return
+    if torch.backends.cpu.get_cpu_capability() == "AVX512":
+        subprocess.run([sys.executable, __file__, path], env=os.environ | AVX2_ONLY, check=True)
+
+
+if __name__ == "__main__":
+    main()
