@@ -80,6 +80,7 @@ class Situation:
     course: tuple[str, ...] = ()
     """The kinds of the dated treatments, earliest first."""
     scans: tuple[Scan, ...] = ()
+    patient_id: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -150,6 +151,9 @@ class RiskModel(ABC):
     """Changes whenever the same inputs could give another result."""
     instant: bool = False
     """It scores within a millisecond or so, so the window need not run it as a job."""
+
+    def was_trained_on(self, patient_id: str) -> bool:
+        return False
 
     def why_not(self, situation: Situation) -> str | None:
         """A reason, beyond the diagnosis, that the model does not apply."""

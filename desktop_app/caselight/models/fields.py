@@ -15,6 +15,7 @@ from caselight.runtime.errors import InputError
 from caselight.tables import cells
 
 Value: TypeAlias = bool | float | str
+YES_NO = ("no", "yes")
 
 
 class Kind(Enum):
@@ -46,7 +47,9 @@ class Field:
 
     @classmethod
     def free(cls, name: str, label: str, unit: str = "", choices: tuple[str, ...] = ()) -> "Field":
-        """A number or a choice that a model names and the table below does not."""
+        """A number, a choice or a yes/no that a model names and the table below does not."""
+        if choices == YES_NO:
+            return cls(name, label, OTHER, Kind.FLAG, diagnoses=())
         kind = Kind.CHOICE if choices else Kind.NUMBER
         return cls(name, label, OTHER, kind, unit, choices=choices, diagnoses=())
 
@@ -59,7 +62,8 @@ class Field:
             case Kind.FLAG:
                 return cells.parse_yes_no(text)
             case Kind.CHOICE:
-                return self._chosen(re.sub(r" (cancer|carcinoma)$", "", word), text)
+                is_site = self.choices is DIAGNOSES
+                return self._chosen(word.removesuffix(" cancer") if is_site else word, text)
             case Kind.GLEASON:
                 gleason = cells.parse_gleason(text)
                 return f"{gleason.primary}+{gleason.secondary}"
@@ -102,7 +106,7 @@ class Field:
     def options(self) -> tuple[str, ...]:
         """What a form offers to pick from; empty for a free number."""
         if self.kind is Kind.FLAG:
-            return ("no", "yes")
+            return YES_NO
         if self.kind is Kind.GRADE_GROUP:
             return ("1", "2", "3", "4", "5")
         return self.choices or tuple(self.words)
@@ -112,9 +116,11 @@ class Field:
         return f"{self.valid[0]:g} to {self.valid[1]:g} {self.unit}".strip() if self.valid else ""
 
     def _chosen(self, word: str, text: str) -> str:
-        for choice in self.choices:
-            if word.replace("-", " ") == choice.lower().replace("-", " "):
-                return choice
+        word = word.replace("-", " ")
+        plain = {" ".join(re.split(r"[-_\s]", each.lower())): each for each in self.choices}
+        begun = [choice for key, choice in plain.items() if len(word) > 3 and key.startswith(word)]
+        if word in plain or len(begun) == 1:
+            return plain.get(word) or begun[0]
         raise InputError(f"{cells.quoted(text)} is not one of {', '.join(self.choices)}.")
 
     def _stage(self, text: str) -> str:
@@ -234,7 +240,12 @@ def parse_value(name: str, text: str) -> Value | None:
 
 def with_typed(record: ClinicalRecord, name: str, text: str) -> ClinicalRecord:
     """The record with a field typed. The biopsy's Gleason score and grade group stay in step."""
-    value = parse_value(name, text)
+    return with_parsed(record, name, parse_value(name, text), text)
+
+
+def with_parsed(
+    record: ClinicalRecord, name: str, value: Value | None, text: str
+) -> ClinicalRecord:
     record = record.with_value(name, value)
     if name == "biopsy_gleason" and value is not None:
         return record.with_value("biopsy_grade_group", _grade_group(str(value)))

@@ -1,12 +1,14 @@
 """Declaring a model's inputs, and reading and showing their values."""
 
 import math
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from caselight.models.contract import Input
+from caselight.models.contract import Input, RiskModel
 from caselight.models.fields import FIELDS, Field
-from caselight.models.sources import Clinical
+from caselight.models.sources import Clinical, ScoreOf
+from caselight.models.wording import percent
 from caselight.pathology.bag import Bag
 
 
@@ -26,9 +28,10 @@ def clinical(
 
 def field_of(entry: Input) -> Field:
     """How to read the input from text. Whatever is not in the record is typed as a number."""
-    if isinstance(entry.source, Clinical) and entry.source.field in FIELDS:
-        return FIELDS[entry.source.field]
-    return Field.free(entry.name, entry.label, entry.unit, entry.choices)
+    name = entry.source.field if isinstance(entry.source, Clinical) else ""
+    return FIELDS.get(name) or Field.free(
+        name or entry.name, entry.label, entry.unit, entry.choices
+    )
 
 
 def shown(entry: Input, value: object) -> str:
@@ -37,6 +40,8 @@ def shown(entry: Input, value: object) -> str:
         return f"{len(value.tiles):,} patches"
     if not isinstance(value, int | float | str):
         return f"{len(value)} values" if isinstance(value, Sequence) else ""
+    if isinstance(entry.source, ScoreOf) and entry.source.value == "risk":
+        return percent(float(value))
     measured = isinstance(value, float) and not isinstance(entry.source, Clinical)
     text = f"{float(f'{value:.3g}'):g}" if measured else field_of(entry).show(value)
     return f"{text} {entry.unit}".strip()
@@ -52,6 +57,22 @@ def covered(entry: Input) -> str:
 def out_of_range(entry: Input, value: Any) -> str | None:
     low, high = entry.valid or (-math.inf, math.inf)
     outside = isinstance(value, int | float) and not low <= value <= high
-    if outside or (entry.choices and value not in entry.choices):
+    if outside or (isinstance(value, str) and entry.choices and value not in entry.choices):
         return f"{entry.label} is {shown(entry, value)}; this model covers {covered(entry)}."
     return None
+
+
+def record_fields(models: Iterable[RiskModel]) -> tuple[Field, ...]:
+    """The standard fields, then those that only these models ask of the record."""
+    named = {
+        entry.source.field: field_of(entry)
+        for model in models
+        for entry in model.inputs
+        if isinstance(entry.source, Clinical)
+    }
+    return tuple((FIELDS | named).values())
+
+
+def input_name(heading: str) -> str:
+    """A column's heading as a name that can stand in a term and after ``--set``."""
+    return re.sub(r"\W+", "_", heading.casefold()).strip("_")

@@ -58,6 +58,8 @@ class Score:
     absent: Mapping[str, Absent] = field(default_factory=dict)
     fits: bool = True
     """False where the model is not for this kind of case at all."""
+    apparent: bool = False
+    """The model was trained on this patient, so the score flatters it."""
 
     @property
     def values(self) -> Mapping[str, float]:
@@ -136,7 +138,10 @@ def _scored(
     waiting = [why.reason for why in absent.values() if why.status is Status.PENDING]
     if waiting and score.status in (Status.SCORED, Status.MISSING) and not score.missing:
         score = replace(score, status=Status.PENDING, reason=waiting[0])
-    return replace(score, inputs=values, absent=absent)
+    apparent = bool(
+        situation and situation.patient_id and model.was_trained_on(situation.patient_id)
+    )
+    return replace(score, inputs=values, absent=absent, apparent=apparent)
 
 
 def _obstacle(model: RiskModel, values: Values, absent: Mapping[str, Absent]) -> Score | None:

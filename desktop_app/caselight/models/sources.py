@@ -54,6 +54,8 @@ class SlideBag:
 
     encoder: str
     tiling: Tiling
+    specimen: str = ""
+    """Such as "Prostatectomy". Empty takes the case's only specimen."""
 
 
 @dataclass(frozen=True, slots=True)

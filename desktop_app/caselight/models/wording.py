@@ -7,8 +7,8 @@ BEFORE_SURGERY = "Outlook before surgery"
 AFTER_SURGERY = "Outlook after prostatectomy"
 SALVAGE = "Outlook once PSA has recurred"
 RESPONSE = "Response on serial PET/CT"
-QUESTIONS = (RESPONSE, NODES, RISK_GROUP, EXTENT, BEFORE_SURGERY, AFTER_SURGERY, SALVAGE)
-"""In the order of the Risk panel. A card may name any other."""
+QUESTIONS = (RESPONSE, SALVAGE, AFTER_SURGERY, NODES, "", RISK_GROUP, EXTENT, BEFORE_SURGERY)
+"""In the order of the Risk panel, latest stage first. Any other question takes the blank."""
 
 
 def percent(risk: float) -> str:
@@ -20,6 +20,6 @@ def percent(risk: float) -> str:
     return f"{100 * risk:.{1 if risk < 0.0995 else 0}f} %"
 
 
-def against(risk: float, threshold: float, purpose: str) -> str:
+def against(risk: float, threshold: float, purpose: str = "") -> str:
     side = "At or above" if risk >= threshold else "Below"
-    return f"{side} the {100 * threshold:.3g} % threshold for {purpose}."
+    return f"{side} the {100 * threshold:.3g} % threshold{purpose and f' for {purpose}'}."

@@ -1,10 +1,9 @@
 """Scoring a case: the one place where a model's sources meet a case."""
 
-from collections.abc import Iterable
-from functools import partial
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import lru_cache, partial
 from typing import Any
-
-from cachetools import LRUCache, cached
 
 from caselight.cases.case import Case
 from caselight.models.contract import Input, RiskModel, Scan, Situation, Values
@@ -23,12 +22,22 @@ _ONLY_AFTER_SURGERY = ("path_stage", "path_grade_group", "margin_positive", "psa
 
 
 def score_case(
-    case: Case, results: Results, models: Iterable[RiskModel] | None = None
+    case: Case,
+    results: Results,
+    models: Iterable[RiskModel] | None = None,
+    instead: Mapping[Source, Any] | None = None,
 ) -> tuple[Score, ...]:
-    """A score for each model, or for every installed one."""
+    """A score for each model, or for every installed one. ``instead`` asks "what if"."""
     situation = situation_of(case)
+    found: dict[Source, Any] = dict(instead or {})
+
+    def value_of(entry: Input) -> Any:
+        if entry.source not in found:
+            found[entry.source] = resolve(case, results, entry)
+        return found[entry.source]
+
     return tuple(
-        score_model(model, situation, partial(resolve, case, results), partial(_run, results))
+        score_model(model, situation, value_of, partial(_run, results))
         for model in (catalogue().models if models is None else models)
     )
 
@@ -48,9 +57,15 @@ def situation_of(case: Case) -> Situation:
         for point in case.timeline
         if (pet := case.pet(point))
     )
-    tracers = frozenset(scan.tracer for scan in scans if scan.tracer)
-    course = tuple(treatment.kind for treatment in dated)
-    return Situation(record.diagnosis, frozenset(kinds), tracers, case.is_synthetic, course, scans)
+    return Situation(
+        record.diagnosis,
+        frozenset(kinds),
+        frozenset(scan.tracer for scan in scans if scan.tracer),
+        case.is_synthetic,
+        tuple(treatment.kind for treatment in dated),
+        scans,
+        case.patient.id if case.patient else "",
+    )
 
 
 def resolve(case: Case, results: Results, entry: Input) -> Any:
@@ -78,8 +93,17 @@ def _value(case: Case, results: Results, source: Source) -> Any:
         case Measured():
             return measured_value(case, results, source)
         case SlideBag():
-            return specimen_bag(case, results, source)
+            return _bag(case, results, source)
     return None
+
+
+def _bag(case: Case, results: Results, source: SlideBag) -> Bag:
+    if source.specimen:
+        slides = tuple(s for s in case.slides if s.specimen.lower() == source.specimen.lower())
+        if not slides:
+            raise MissingError(f"Add an H&E slide of the {source.specimen.lower()} specimen.")
+        case = replace(case, slides=slides)
+    return specimen_bag(case, results, replace(source, specimen=""))
 
 
 def _run(results: Results, model: RiskModel, values: Values) -> Score:
@@ -100,7 +124,7 @@ def _run(results: Results, model: RiskModel, values: Values) -> Score:
         return Score(model, Status.FAILED, reason=str(error))
 
 
-@cached(LRUCache(2))
+@lru_cache(maxsize=2)
 def _bag_key(bag: Bag) -> str:
     """A bag's features run to megabytes, too many to hash at each keystroke."""
     return fingerprint(bag)

@@ -1,9 +1,10 @@
 """Risk groups: the highest class whose rule is met, with no probability."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 
 from caselight.models import wording
-from caselight.models.contract import Card, Prediction, Provenance, Situation, Values
+from caselight.models.contract import Card, Input, Prediction, Provenance, Situation, Values
 from caselight.models.fields import FIELDS, PROSTATECTOMY, RADIOTHERAPY
 from caselight.models.inputs import clinical
 from caselight_plugins.nomograms.nomogram import (
@@ -84,7 +85,7 @@ class Nccn(_Grouping):
     groups: tuple[str, ...] = (
         *("Low", "Favourable intermediate", "Unfavourable intermediate", "High", "Very high"),
     )
-    inputs = (*_BASIC, clinical("clinical_stage", choices=_STAGES), *_CORES)
+    inputs: tuple[Input, ...] = (*_BASIC, clinical("clinical_stage", choices=_STAGES), *_CORES)
     card = _card(
         "NCCN group (2025)",
         wording.RISK_GROUP,
@@ -157,7 +158,7 @@ class Nccn2020(Nccn):
         return []
 
     def lowest(self, values: Values) -> tuple[str, list[str]]:
-        rules = {
+        rules: dict[str, Callable[[float], bool]] = {
             "positive_cores": lambda cores: cores < 3,
             "max_core_involvement": lambda share: share <= 50,
             "prostate_volume": lambda volume: values["psa"] / volume < 0.15,

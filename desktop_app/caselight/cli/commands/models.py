@@ -1,9 +1,10 @@
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 from caselight.cli.options import AsJson
 from caselight.cli.output import print_json, print_table
+from caselight.runtime.errors import InputError
 
 if TYPE_CHECKING:
     from caselight.models.contract import RiskModel
@@ -13,6 +14,10 @@ def command(
     name: Annotated[
         str | None, Argument(metavar="[ID]", help="A model's ID, or the path of a model file.")
     ] = None,
+    add: Annotated[
+        bool, Option("--add", help="Keep this model file, so that every case is scored with it.")
+    ] = False,
+    remove: Annotated[bool, Option("--remove", help="Drop this model of your own.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """List the risk models, or show one model's card with its inputs.
@@ -21,8 +26,15 @@ def command(
     """
     from dataclasses import asdict
 
-    from caselight.models.discovery import catalogue, find_model
+    from caselight.models.discovery import add_model, catalogue, find_model, remove_model
 
+    if (add or remove) and not name:
+        raise InputError("Name the model: --add takes a model file, and --remove an ID.")
+    if name and add:
+        add_model(find_model(name))
+    if name and remove:
+        remove_model(find_model(name))
+        name = None
     found = catalogue()
     models = [find_model(name)] if name else found.models
     if as_json:
@@ -42,10 +54,9 @@ def command(
 def _described(model: "RiskModel") -> dict[str, object]:
     from dataclasses import asdict
 
-    inputs = [
-        asdict(entry) | {"source": {"kind": type(entry.source).__name__, **asdict(entry.source)}}
-        for entry in model.inputs
-    ]
+    from caselight.models.saved import input_document
+
+    inputs = [input_document(entry) for entry in model.inputs]
     about = {"version": model.version, "diagnoses": model.diagnoses, "inputs": inputs}
     return {"id": model.id, **asdict(model.card), **about}
 

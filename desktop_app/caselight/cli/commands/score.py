@@ -74,6 +74,7 @@ def _document(score: "Score") -> dict[str, object]:
         "headline": prediction.headline if prediction else None,
         "detail": prediction.detail if prediction else None,
         "provenance": score.model.card.provenance,
+        "apparent": score.apparent,
         "version": score.model.version,
         "inputs": {k: v for k, v in score.inputs.items() if isinstance(v, int | float | str)},
         "contributions": {part.input: part.amount for part in score.explanation.contributions},
@@ -89,5 +90,7 @@ def _print(scores: Sequence["Score"]) -> None:
         if prediction := score.prediction:
             result = prediction.headline
             said = [prediction.detail, *(f"{p.label}: {p.text}" for p in prediction.parts)]
+        if score.apparent:
+            said.append("Apparent: the model was trained on this patient.")
         rows.append((score.model.id, result, "\n".join(said), score.model.card.provenance.badge))
     print_table(("Model", "Result", "Detail", "Provenance"), rows)

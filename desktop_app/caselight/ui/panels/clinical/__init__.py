@@ -1,0 +1,1 @@
+"""The form that holds the clinical record."""

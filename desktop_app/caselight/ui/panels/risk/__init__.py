@@ -1,0 +1,1 @@
+"""The Risk panel: every score that fits the case, live."""
