@@ -7,6 +7,9 @@ from caselight.registration.pyramid import Scan
 from caselight.registration.transforms import Rigid
 from caselight.runtime.arrays import Array
 
+NOISE_MARGIN = 10
+FAINTEST_EDGE = 1e-3
+
 
 def detail_match(
     fixed: Scan,
@@ -29,8 +32,11 @@ def detail_match(
         return 0.0, 0.0
     a, b = first[1:, judged], second[1:, judged]
     squares = [(g * g).sum(0) for g in (a, b)]
-    # Faint gradients are mostly noise, and count for less.
-    a, b = (g / np.sqrt(s + np.median(s) + 1e-12) for g, s in zip((a, b), squares, strict=True))
+    # The faintest fifth of the gradients shows the noise; edges count as they rise above it.
+    floors = [
+        NOISE_MARGIN * np.quantile(s, 0.2) + (FAINTEST_EDGE / fixed.unit_mm) ** 2 for s in squares
+    ]
+    a, b = (g / np.sqrt(s + floor) for g, s, floor in zip((a, b), squares, floors, strict=True))
     first_tensor, second_tensor = np.einsum("in,jn->ij", a, a), np.einsum("in,jn->ij", b, b)
     parallel = (np.einsum("in,in->n", a, b) ** 2).sum()
     # Edges mostly run along the body, so chance is measured from the scans' own directions.

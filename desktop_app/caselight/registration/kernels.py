@@ -13,11 +13,12 @@ from caselight.runtime.parallel import kernel
 # Not "nnan": NaN marks what lies outside the field of view.
 _FAST = {"fastmath": {"contract", "reassoc", "arcp", "nsz"}, "error_model": "numpy"}
 _f, _u = np.float32, np.uint64
+MEAN_MEMORY, SQUARE_MEMORY = 0.8, 0.98
 
 
 @kernel(**_FAST)
 def interpolate(image: Array, to_index: Array, points: Array, out: Array) -> None:
-    """Fill (4, n) with the trilinear value, NaN outside, and its gradient along the points' axes."""
+    """Fill (4, n) with the trilinear value, NaN outside, and its gradient in the points' axes."""
     depth, height, width = image.shape
     flat, m = image.reshape(-1), to_index
     row, plane, one = _u(width), _u(width * height), _u(1)
@@ -65,17 +66,18 @@ def displace(lattice: Array, per_mm: Any, points: Array, out: Array) -> None:
     flat, row = lattice.reshape(-1), _u(lattice.shape[2] * 3)
     plane = _u(lattice.shape[1]) * row
     for n in range(points.shape[0]):
-        i, (a, b, c, d) = _weights(points[n, 0] * per_mm)
+        i, wx = _weights(points[n, 0] * per_mm)
         j, wy = _weights(points[n, 1] * per_mm)
         k, wz = _weights(points[n, 2] * per_mm)
         x, y, z = points[n, 0], points[n, 1], points[n, 2]
         for dk in range(4):
             for dj in range(4):
                 at = (k + _u(dk)) * plane + (j + _u(dj)) * row + i * _u(3)
-                v, w = flat[at:], wz[dk] * wy[dj]
-                x += w * (a * v[0] + b * v[3] + c * v[6] + d * v[9])
-                y += w * (a * v[1] + b * v[4] + c * v[7] + d * v[10])
-                z += w * (a * v[2] + b * v[5] + c * v[8] + d * v[11])
+                w = wz[dk] * wy[dj]
+                for di in range(4):
+                    x += w * wx[di] * flat[at + _u(3 * di)]
+                    y += w * wx[di] * flat[at + _u(3 * di + 1)]
+                    z += w * wx[di] * flat[at + _u(3 * di + 2)]
         out[n, 0], out[n, 1], out[n, 2] = x, y, z
 
 
@@ -124,8 +126,8 @@ def roughness(lattice: Array, out: Array) -> None:
 def adam_step(values: Array, gradient: Array, mean: Array, square: Array, rate: Any) -> None:
     """One step of Adam (Kingma and Ba, 2015) on flat arrays. ``rate`` holds its bias terms."""
     for i in range(values.size):
-        mean[i] += _f(0.2) * (gradient[i] - mean[i])
-        square[i] += _f(0.02) * (gradient[i] * gradient[i] - square[i])
+        mean[i] += _f(1 - MEAN_MEMORY) * (gradient[i] - mean[i])
+        square[i] += _f(1 - SQUARE_MEMORY) * (gradient[i] * gradient[i] - square[i])
         values[i] -= rate * mean[i] / np.sqrt(square[i] + _f(1e-24))
 
 

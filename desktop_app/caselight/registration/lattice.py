@@ -1,6 +1,7 @@
 """A B-spline's control points while they are being fitted."""
 
 from dataclasses import dataclass
+from itertools import count
 
 import numpy as np
 from scipy import ndimage
@@ -10,7 +11,7 @@ from caselight.registration import kernels
 from caselight.registration.transforms import Spline, basis_matrix
 from caselight.runtime.arrays import Array
 
-SAFE_JACOBIAN = 0.15
+SAFE_JACOBIAN = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,9 +35,9 @@ class Lattice:
         for axis, size in enumerate(finer.controls.shape[:3]):
             at = np.linspace(1, size - 2, 3 * size)
             offset = (finer.origin_mm - self.origin_mm)[2 - axis]
-            count = controls.shape[axis]
-            old = np.clip((at * spacing_mm + offset) / self.spacing_mm, 1, count - 2)
-            change = np.linalg.pinv(basis_matrix(at, size)) @ basis_matrix(old, count)
+            before = controls.shape[axis]
+            old = np.clip((at * spacing_mm + offset) / self.spacing_mm, 1, before - 2)
+            change = np.linalg.pinv(basis_matrix(at, size)) @ basis_matrix(old, before)
             controls = _along(change, controls, axis)
         finer.controls[:] = controls
         return finer
@@ -55,18 +56,8 @@ class Lattice:
                 out[inner] += slope
         return twice
 
-    def unfold(self) -> None:
-        """Smooth the controls wherever the map comes close to folding, until it no longer does."""
-        for attempt in range(200):
-            tight = cell_jacobians(self.controls, self.spacing_mm)[0] < SAFE_JACOBIAN
-            if not tight.any():
-                return
-            near = ndimage.maximum_filter(np.pad(tight, (1, 2)), 3 + 2 * (attempt // 10 + 1))
-            smooth = ndimage.uniform_filter(self.controls, (3, 3, 3, 1), mode="nearest")
-            self.controls[near] += 0.5 * (smooth - self.controls)[near]
-
     def finished(self) -> Spline:
-        """With a border in which the displacement fades to nothing, too gently to fold."""
+        """Free of folds, and with a border in which the displacement gently fades to nothing."""
         reach = float(np.abs(self.controls).max())
         fade = max(3, int(np.ceil(4 * reach / self.spacing_mm)))
         border = fade + 2
@@ -75,13 +66,14 @@ class Lattice:
         for axis, size in enumerate(self.controls.shape[:3]):
             profile = np.concatenate([ramp, np.ones(size), ramp[::-1]]).astype(np.float32)
             controls *= profile.reshape(-1, *[1] * (3 - axis))
+        _unfold(controls, self.spacing_mm)
         origin = self.origin_mm - border * self.spacing_mm
         return Spline(as_vector(origin), self.spacing_mm, controls)
 
 
-def cell_jacobians(controls: Array, spacing_mm: float, per_cell: int = 3) -> tuple[Array, Array]:
-    """The least and the greatest Jacobian determinant among a few points of each cell."""
-    sizes = controls.shape[:3]
+def cell_jacobians(controls: Array, spacing_mm: float) -> tuple[Array, Array]:
+    """The least and the greatest Jacobian determinant among 27 points of each cell."""
+    sizes, per_cell = controls.shape[:3], 3
     positions = [1 + (np.arange((size - 3) * per_cell) + 0.5) / per_cell for size in sizes]
     bases = [
         (basis_matrix(at, size), basis_matrix(at, size, slope=True) / np.float32(spacing_mm))
@@ -105,5 +97,19 @@ def cell_jacobians(controls: Array, spacing_mm: float, per_cell: int = 3) -> tup
     return least, greatest
 
 
+def _unfold(controls: Array, spacing_mm: float) -> None:
+    """Smooth the controls wherever the map comes close to folding, until it no longer does."""
+    free = (slice(3, -3),) * 3
+    for attempt in count():
+        tight = cell_jacobians(controls, spacing_mm)[0] < SAFE_JACOBIAN
+        if not tight.any():
+            return
+        # A cell is shaped by 4 × 4 × 4 controls. A stubborn fold takes in ever more of them.
+        near = ndimage.maximum_filter(np.pad(tight, (2, 1)), 4 + attempt // 3 * 2, origin=-1)
+        smooth = ndimage.uniform_filter(controls, (3, 3, 3, 1))
+        controls[free] += (0.3 * near[..., None] * (smooth - controls))[free]
+
+
 def _along(matrix: Array, values: Array, axis: int) -> Array:
-    return np.moveaxis(np.einsum("ij,j...->i...", matrix, np.moveaxis(values, axis, 0)), 0, axis)
+    product: Array = np.einsum("ij,j...->i...", matrix, np.moveaxis(values, axis, 0))
+    return np.moveaxis(product, 0, axis)

@@ -43,22 +43,15 @@ def _correlation(fixed: Array, moving: Array) -> tuple[Array, Array]:
 
     What has really changed, such as gas or a tumour, then pulls little on what has not.
     """
-    count = len(fixed)
-    fixed, moving = fixed - fixed.sum() / count, moving - moving.sum() / count
-    gain = np.sqrt(((moving * moving).sum() + 1e-9) / ((fixed * fixed).sum() + 1e-9))
-    residuals = moving - gain * fixed
+    weights = np.ones_like(fixed)
     for _ in range(2):
-        sigma = 1.48 * np.partition(np.abs(residuals), count // 2)[count // 2] + NOISE_FLOOR
+        total = weights.sum()
+        fixed, moving = (v - (weights * v).sum() / total for v in (fixed, moving))
+        fixed_power, moving_power = ((weights * v * v).sum() + 1e-9 for v in (fixed, moving))
+        residuals = moving - np.sqrt(moving_power / fixed_power) * fixed
+        middle = len(residuals) // 2
+        sigma = 1.48 * np.partition(np.abs(residuals), middle)[middle] + NOISE_FLOOR
         weights = 1 / (sigma**2 + (residuals / OUTLIER_SIGMAS) ** 2)
-        if _ == 0:
-            total = weights.sum()
-            fixed = fixed - (weights * fixed).sum() / total
-            moving = moving - (weights * moving).sum() / total
-            gain = np.sqrt(
-                ((weights * moving * moving).sum() + 1e-9)
-                / ((weights * fixed * fixed).sum() + 1e-9)
-            )
-            residuals = moving - gain * fixed
     return weights * residuals, weights
 
 

@@ -1,6 +1,5 @@
 """A scan made ready for matching: one intensity scale, several resolutions, and its body."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,19 +7,17 @@ import numpy as np
 from scipy import ndimage
 
 from caselight.imaging.geometry import Box, Grid
-from caselight.imaging.volume import Units, Volume
+from caselight.imaging.volume import Volume
 from caselight.registration import kernels
+from caselight.registration.intensities import IntensityScale, Kind
 from caselight.runtime.arrays import Array
 from caselight.runtime.progress import Progress
 
-# Scanners fill what lies outside their field of view with values well below air.
-PADDING_BELOW_HU = -1400
-AIR_HU = -1000
-SOFT_TISSUE_HU = (-150, 250)
-SOFT_TISSUE_GAIN = 1.0
-DENSEST_HU = 1200
-SOLID_ABOVE = 0.45
 MAX_VOXELS = 24_000_000
+FINEST_MM = 1.3
+BLUR_MM = (0.0, 1.5, 4.0, 9.0)
+# Above −450 HU on CT, and above a quarter of the usual value elsewhere.
+SOLID_ABOVE = {Kind.CT: 0.55, Kind.EMISSION: 0.25, Kind.MR: 0.25}
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,33 +58,28 @@ class Level:
 class Scan:
     """Levels are made when first asked for, each from the one before."""
 
-    def __init__(self, volume: Volume, progress: Progress) -> None:
+    def __init__(self, volume: Volume, scale: IntensityScale, progress: Progress) -> None:
         voxels, grid = volume.voxels, volume.grid
-        stride = max(1, round((voxels.size / 50_000) ** (1 / 3)))
-        some = voxels[:: min(stride, 1 + len(voxels) // 16), ::stride, ::stride]
-        some = some[np.isfinite(some)].astype(np.float32)
-        self.is_ct = _is_ct(volume, some)
-        self.modality = "CT" if self.is_ct else volume.modality
+        self.kind = scale.kind
         # Small scans, of a mouse or a specimen, get proportionally small steps.
         extent_mm = (grid.voxel_ml * 1000 * voxels.size) ** (1 / 3)
         self.unit_mm = min(1.0, extent_mm / 100)
-        finest_mm = max(1.3 * self.unit_mm, extent_mm / MAX_VOXELS ** (1 / 3))
-        factors = _factors(grid, finest_mm)
-        scale = _ct_scale if self.is_ct else _emission_scale(some)
+        finest_mm = FINEST_MM * self.unit_mm
+        while voxels.size > MAX_VOXELS * np.prod(factors := _factors(grid, finest_mm)):
+            finest_mm *= 1.1
         small = _block_grid(grid, factors)
         out = np.empty(small.shape, np.float32)
         for index in range(len(out)):
             progress.check()
             slab = voxels[index * factors[0] : (index + 1) * factors[0]].astype(np.float32)
-            out[index] = scale(_block_means(slab, factors))[0]
+            out[index] = scale.apply(_block_means(slab, factors))[0]
         self._sharp = [Level(out, small)]
         self._blurred: dict[int, Level] = {}
 
     def level(self, index: int) -> Level:
         """0 is the finest; 1, 2 and 3 have voxels of about 3, 6 and 12 mm."""
         if index not in self._blurred:
-            sigma_mm = (0.0, 1.5, 4.0, 9.0)[index] * self.unit_mm
-            self._blurred[index] = self.sharp(index).blurred(sigma_mm)
+            self._blurred[index] = self.sharp(index).blurred(BLUR_MM[index] * self.unit_mm)
         return self._blurred[index]
 
     def sharp(self, index: int) -> Level:
@@ -99,15 +91,13 @@ class Scan:
     def body(self) -> Level:
         """1 in the patient, lungs and gas included; 0 in the air and the couch. On level 2."""
         level = self.sharp(2)
-        solid = level.voxels > (SOLID_ABOVE if self.is_ct else SOLID_ABOVE / 2)
+        solid = level.voxels > SOLID_ABOVE[self.kind]
         # A couch is made of thin shells, which an opening removes.
         solid = ndimage.binary_dilation(ndimage.binary_erosion(solid, border_value=1))
         body = solid.copy()
         for axis in range(3):
             ahead = np.flip(np.logical_or.accumulate(np.flip(solid, axis), axis), axis)
             body |= np.logical_or.accumulate(solid, axis) & ahead
-        if not body.any():
-            body = level.voxels > np.nanmin(level.voxels, initial=np.inf)
         return Level((body & np.isfinite(level.voxels)).astype(np.float32), level.grid)
 
     @cached_property
@@ -120,48 +110,17 @@ class Scan:
     @cached_property
     def body_points_mm(self) -> Array:
         indices = np.argwhere(self.body.voxels > 0)
-        return to_patient(self.body.grid, indices)
+        return mapped(self.body.grid.affine, indices)
 
     @cached_property
     def body_box(self) -> Box:
         return Box.around(self.body_points_mm, 1.5 * max(self.body.grid.spacing_mm))
 
 
-def to_patient(grid: Grid, indices: Array) -> Array:
-    """As ``Grid.to_patient``, in float32 and without waking the threads of BLAS."""
-    affine = grid.affine.astype(np.float32)
-    z, y, x = indices.T.astype(np.float32, order="C")
-    return np.stack([a * z + b * y + c * x + d for a, b, c, d in affine[:3]], 1)
-
-
-def _is_ct(volume: Volume, some: Array) -> bool:
-    if volume.units != Units.UNKNOWN or volume.modality not in ("", "OT"):
-        return volume.units == Units.HU or (volume.modality == "CT" and _looks_like_ct(some))
-    return _looks_like_ct(some)
-
-
-def _looks_like_ct(some: Array) -> bool:
-    """Air or fat well below zero, and nothing far above bone."""
-    return bool(some.size and np.mean(some < -50) > 0.02 and np.mean(some > 4000) < 0.002)
-
-
-def _ct_scale(hu: Array) -> Array:
-    """Stretches soft tissue, whose edges would otherwise count for nothing beside air and bone."""
-    scaled = np.clip(hu, AIR_HU, DENSEST_HU)
-    scaled += SOFT_TISSUE_GAIN * np.clip(hu, *SOFT_TISSUE_HU)
-    air = AIR_HU + SOFT_TISSUE_GAIN * SOFT_TISSUE_HU[0]
-    scaled -= air
-    scaled /= -air
-    scaled[hu < PADDING_BELOW_HU] = np.nan
-    return np.asarray(scaled)
-
-
-def _emission_scale(some: Array) -> Callable[[Array], Array]:
-    """Logarithmic above the body's usual value, so that a few hot lesions do not decide it all."""
-    some = np.maximum(some, 0)
-    bright = some[some > some.mean() / 2] if some.size else some
-    usual = np.float32(np.median(bright) if bright.size else 1)
-    return lambda values: np.arcsinh(np.clip(values / usual, 0, 1e3))
+def mapped(matrix: Array, points: Array) -> Array:
+    """A 4 × 4 matrix applied to (n, 3) points, in float32 and without waking BLAS's threads."""
+    p, q, r = points.T.astype(np.float32, order="C", copy=False)
+    return np.stack([a * p + b * q + c * r + d for a, b, c, d in matrix[:3].astype(np.float32)]).T
 
 
 def _factors(grid: Grid, spacing_mm: float) -> list[int]:

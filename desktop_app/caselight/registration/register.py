@@ -11,10 +11,11 @@ from caselight.imaging.geometry import Box
 from caselight.imaging.volume import Volume
 from caselight.registration import kernels
 from caselight.registration.bspline import fit_spline
+from caselight.registration.intensities import Kind, scales_of
 from caselight.registration.pyramid import Scan
 from caselight.registration.result import Metric, Registration, RegistrationSettings
 from caselight.registration.rigid import refine_rigid
-from caselight.registration.samples import Sampler
+from caselight.registration.samples import FEWEST_CELLS, Sampler
 from caselight.registration.start import find_start
 from caselight.registration.transforms import Rigid
 from caselight.registration.verdict import measure, reason_for_failure
@@ -23,6 +24,8 @@ from caselight.runtime.progress import SILENT, Progress
 
 BOX_MARGIN_MM = 70.0
 FEWEST_SLICES = 4
+# Level, points and most steps. The last is needed only where no deformation follows.
+RIGID_STAGES = ((2, 3000, 15), (1, 5000, 10), (0, 20_000, 15))
 
 
 def default_box(regions: Iterable[Region]) -> Box:
@@ -44,7 +47,8 @@ def register(
     progress.update(0, "Preparing the scans")
     kernels.load()
     began = time.thread_time()
-    scans = Scan(fixed, progress), Scan(moving, progress)
+    fixed_scale, moving_scale = scales_of(fixed, moving)
+    scans = Scan(fixed, fixed_scale, progress), Scan(moving, moving_scale, progress)
     attempts = []
     for metric in _metrics(*scans, settings.metric):
         attempts.append(_align(*scans, metric, settings, progress.part(0.1, 1)))
@@ -60,42 +64,52 @@ def _align(
 ) -> Registration:
     result = Registration(box=settings.box, metric=metric, settings=settings)
     for name, scan in (("fixed", fixed), ("moving", moving)):
-        if len(scan.body_points_mm) < 8:
-            return replace(result, reason=f"The {name} scan is blank.")
-    whole = Sampler.inside(fixed)
-    sampler = Sampler.inside(fixed, settings.box) if settings.box else whole
-    if not (whole and sampler):
+        if len(scan.body_points_mm) < FEWEST_CELLS:
+            return replace(result, reason=f"The {name} scan shows no body to match.")
+    whole = Sampler.of(fixed)
+    box = settings.box or whole.box
+    if not (cuboid := whole.inside(box)):
         return replace(result, reason="The cuboid holds none of the patient. Move or enlarge it.")
 
     progress.update(0, "Aligning rigidly")
-    box = settings.box or sampler.box
     centre = np.add(box.low_mm, box.high_mm) / 2
     nudge = Rigid.about(centre, np.radians(settings.nudge_degrees), settings.nudge_mm)
     rigid = find_start(whole, moving, metric, progress).after(nudge.inverse)
-    plan = [(2, 3000, 15), (1, 5000, 10)] + [(0, 20_000, 15)] * settings.rigid_only
-    for level, count, steps in plan:
+    if not (sampler := cuboid.seen_by(moving, rigid)):
+        result = replace(result, rigid=rigid)
+        return replace(result, reason=reason_for_failure(result, fixed, moving))
+    # A PET has too little in common with a CT or an MR to steer a deformation.
+    deformable = (fixed.kind == Kind.EMISSION) == (moving.kind == Kind.EMISSION)
+    for level, count, steps in RIGID_STAGES[: 3 if settings.rigid_only else 2]:
         progress.check()
         pair = fixed.level(level), moving.level(level)
         rigid = refine_rigid(*pair, sampler.draw(count), rigid, metric, steps)
-    result = replace(result, rigid=rigid, box=box)
+    result = replace(result, rigid=rigid, box=settings.box or sampler.box)
 
-    if not settings.rigid_only:
-        progress.update(0.3, "Fitting the deformation")
-        lattice = fit_spline(sampler, moving, rigid, metric, progress.part(0.3, 0.95))
-        result = replace(result, spline=lattice.finished())
-    quality = measure(result, sampler, moving)
-    return replace(result, quality=quality, reason=reason_for_failure(quality))
+    def judged(registration: Registration) -> Registration:
+        measured = replace(registration, quality=measure(registration, sampler, moving))
+        return replace(measured, reason=reason_for_failure(measured, fixed, moving))
+
+    if settings.rigid_only or not deformable:
+        result = judged(result)
+        if not (result.failed and deformable):
+            return result
+    progress.update(0.3, "Fitting the deformation")
+    spline = fit_spline(sampler, moving, rigid, metric, progress.part(0.3, 0.95))
+    deformed = judged(replace(result, spline=spline))
+    # Breathing alone can spoil a rigid match. It stands if a deformation from it succeeds.
+    return replace(result, reason=deformed.reason) if settings.rigid_only else deformed
 
 
 def _metrics(fixed: Scan, moving: Scan, asked: Metric) -> list[Metric]:
-    """The metrics to try, in order. Two MRs, or two unlabelled files, may differ in contrast."""
+    """The metrics to try, in order. Two MRs may differ in contrast."""
     if asked != Metric.AUTOMATIC:
         return [asked]
-    if fixed.is_ct != moving.is_ct or len({fixed.modality, moving.modality} - {""}) > 1:
+    if fixed.kind != moving.kind:
         return [Metric.MUTUAL_INFORMATION]
-    if fixed.is_ct or "PT" in (fixed.modality, moving.modality):
-        return [Metric.CORRELATION]
-    return [Metric.CORRELATION, Metric.MUTUAL_INFORMATION]
+    if fixed.kind == Kind.MR:
+        return [Metric.CORRELATION, Metric.MUTUAL_INFORMATION]
+    return [Metric.CORRELATION]
 
 
 def _check_input(fixed: Volume, moving: Volume, settings: RegistrationSettings) -> None:

@@ -1,6 +1,6 @@
 """What to ask of a registration, and what comes back. Both are stored in case files."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -65,13 +65,13 @@ class Registration:
     why it failed, and is otherwise empty.
     """
 
-    rigid: Rigid = Rigid()  # noqa: RUF009
+    rigid: Rigid = field(default_factory=Rigid)
     spline: Spline | None = None
-    quality: Quality = Quality()  # noqa: RUF009
+    quality: Quality = Quality()
     reason: str = ""
     box: Box | None = None
     metric: Metric = Metric.CORRELATION
-    settings: RegistrationSettings = RegistrationSettings()  # noqa: RUF009
+    settings: RegistrationSettings = RegistrationSettings()
 
     @property
     def failed(self) -> bool:

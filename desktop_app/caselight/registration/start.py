@@ -4,12 +4,15 @@ Every shift is scored at once by masked correlation in the Fourier domain (Padfi
 Image Process 2012;21:2706). The best few are refined, and the one whose edges agree is kept.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import fft, ndimage
 
 from caselight.imaging.geometry import Box, Grid, as_index
 from caselight.registration.agreement import detail_match
-from caselight.registration.pyramid import Level, Scan, to_patient
+from caselight.registration.metrics import FEWEST_PAIRS
+from caselight.registration.pyramid import Level, Scan, mapped
 from caselight.registration.result import Metric
 from caselight.registration.rigid import refine_rigid
 from caselight.registration.samples import Sampler
@@ -19,7 +22,7 @@ from caselight.runtime.progress import Progress
 
 SEARCH_VOXELS = 150_000
 PEAKS = 4
-CONVINCING = 0.3
+CONVINCING = 0.4
 # Tried only when the upright search does not convince: a roll, as on a tilted or lateral couch,
 # and the half turns of a header that states the wrong patient position.
 OTHER_TURNS_DEGREES = (
@@ -28,29 +31,39 @@ OTHER_TURNS_DEGREES = (
 )
 
 
-def find_start(sampler: Sampler, moving: Scan, metric: Metric, progress: Progress) -> Rigid:
-    fixed, points = sampler.scan, sampler.draw(1500)
-    probes = sampler.draw(4000, seed=1)
+class _Candidate(NamedTuple):
+    merit: float
+    match: float
+    rigid: Rigid
 
-    def refined(rigid: Rigid) -> tuple[float, float, Rigid]:
+
+def find_start(sampler: Sampler, moving: Scan, metric: Metric, progress: Progress) -> Rigid:
+    fixed, pool = sampler.scan, sampler.draw(24_000)
+
+    def refined(rigid: Rigid) -> _Candidate:
         progress.check()
+        seen = pool[np.isfinite(moving.level(2).sample(pool, rigid.matrix)[0])]
+        if len(seen) < FEWEST_PAIRS:
+            return _Candidate(0, 0, rigid)
+        points = seen[:: 1 + len(seen) // 1500]
         for index, steps in ((3, 6), (2, 10)):
             pair = fixed.level(index), moving.level(index)
             rigid = refine_rigid(*pair, points, rigid, metric, steps)
-        match, share = detail_match(fixed, moving, probes, rigid, level=2)
-        return match * share**0.25, match, rigid
+        stride = 1 + len(seen) // 4000
+        match, share = detail_match(fixed, moving, pool[::stride], rigid, level=2)
+        # A small overlap agrees by chance more easily.
+        return _Candidate(match * share**0.3, match, rigid)
 
     starts = [*_best_shifts(fixed, moving, Rigid(), metric, PEAKS), Rigid()]
-    best = max(map(refined, starts), key=lambda result: result[0])
-    upright = best[0]
+    best = upright = max(map(refined, starts), key=lambda candidate: candidate.merit)
     for degrees in OTHER_TURNS_DEGREES:
-        if best[1] >= CONVINCING:
+        if best.match >= CONVINCING:
             break
-        turn = Rigid.about((0, 0, 0), np.radians(degrees), (0, 0, 0))
-        for result in map(refined, _best_shifts(fixed, moving, turn, metric, 2)):
-            if result[0] > max(best[0], 1.5 * upright):
-                best = result
-    return best[2]
+        turn = Rigid.about((0, 0, 0), np.radians(degrees))
+        for other in map(refined, _best_shifts(fixed, moving, turn, metric, 2)):
+            if other.match >= CONVINCING and other.merit > max(best.merit, 1.3 * upright.merit):
+                best = other
+    return best.rigid
 
 
 def _best_shifts(fixed: Scan, moving: Scan, turn: Rigid, metric: Metric, count: int) -> list[Rigid]:
@@ -67,7 +80,7 @@ def _best_shifts(fixed: Scan, moving: Scan, turn: Rigid, metric: Metric, count: 
             break
         scores[tuple(slice(max(n - 2, 0), n + 3) for n in peak)] = 0
         corner = second.grid.to_patient(peak - first.grid.shape + 1)
-        shifts.append(turn.after(Rigid.about((0, 0, 0), (0, 0, 0), corner - first.grid.origin_mm)))
+        shifts.append(turn.after(Rigid.shift(corner - first.grid.origin_mm)))
     return shifts
 
 
@@ -75,7 +88,7 @@ def _features(scan: Scan, turn: Rigid, box: Box, spacing_mm: float, metric: Metr
     """Local contrast on a lattice along the LPS axes; NaN away from the body."""
     shape = as_index(np.ceil(np.subtract(box.high_mm, box.low_mm)[::-1] / spacing_mm) + 1)
     grid = Grid(shape, (spacing_mm,) * 3, box.low_mm)
-    points = to_patient(grid, np.indices(shape).reshape(3, -1).T)
+    points = mapped(grid.affine, np.indices(shape).reshape(3, -1).T)
     level = scan.level(2 if spacing_mm < 14 * scan.unit_mm else 3)
     values = level.sample(points, turn.matrix)[0].reshape(shape)
     body = scan.body.sample(points, turn.matrix)[0].reshape(shape) > 0.1
@@ -84,11 +97,8 @@ def _features(scan: Scan, turn: Rigid, box: Box, spacing_mm: float, metric: Metr
     weight = ndimage.gaussian_filter(known.astype(np.float32), 1.2, truncate=2.5) + 1e-6
     contrast = values - ndimage.gaussian_filter(values, 1.2, truncate=2.5) / weight
     # Without the limit the skin would decide, and one stretch of skin is much like another.
-    contrast = (
-        np.tanh(contrast / (2 * np.median(np.abs(contrast[body])) + 1e-6))
-        if body.any()
-        else contrast
-    )
+    usual = np.median(np.abs(contrast[body])) if body.any() else 0
+    contrast = np.tanh(contrast / (2 * usual + 1e-3))
     if metric == Metric.MUTUAL_INFORMATION:
         contrast = np.abs(contrast)
     return Level(np.where(known & ndimage.binary_dilation(body), contrast, np.nan), grid)

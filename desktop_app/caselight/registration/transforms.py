@@ -30,7 +30,13 @@ class Rigid:
         return cls((x, y, z), as_vector(matrix[:3, 3]))
 
     @classmethod
-    def about(cls, centre_mm: ArrayLike, turn_radians: ArrayLike, shift_mm: ArrayLike) -> "Rigid":
+    def shift(cls, shift_mm: ArrayLike) -> "Rigid":
+        return cls(shift_mm=as_vector(shift_mm))
+
+    @classmethod
+    def about(
+        cls, centre_mm: ArrayLike, turn_radians: ArrayLike, shift_mm: ArrayLike = 0
+    ) -> "Rigid":
         """A turn, given as a rotation vector, about a point; then a shift."""
         x, y, z = turn = np.asarray(turn_radians, float)
         cross = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
@@ -77,7 +83,7 @@ class Spline:
 
     def apply(self, points_mm: ArrayLike) -> Array:
         points = np.asarray(points_mm, float)
-        return points + self._evaluate(points, slopes=False)[..., 0, :]
+        return np.asarray(points + self._evaluate(points, slopes=False)[..., 0, :])
 
     def jacobian(self, points_mm: ArrayLike) -> Array:
         """The local ratio of volumes."""
@@ -101,7 +107,7 @@ class Spline:
             # The shrinking limit breaks the cycles that plain Newton steps can fall into.
             limit = self.spacing_mm / (2 + attempt / 2)
             points[pending] += step / np.maximum(np.abs(step).max(1, keepdims=True) / limit, 1)
-        return points.reshape(np.shape(points_mm))
+        return np.reshape(points, np.shape(points_mm))
 
     @cached_property
     def _runs(self) -> Array:

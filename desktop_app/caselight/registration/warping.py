@@ -14,6 +14,7 @@ from caselight.imaging.geometry import Box, Grid, as_index
 from caselight.imaging.itk import itk_geometry
 from caselight.imaging.resampling import resample
 from caselight.imaging.volume import Volume
+from caselight.registration.intensities import AIR_HU, IntensityScale, Kind
 from caselight.registration.result import Registration
 from caselight.runtime.arrays import Array
 
@@ -23,12 +24,12 @@ _PROBES = 2000
 
 def volume_to_fixed(volume: Volume, registration: Registration, grid: Grid) -> Volume:
     """An image of the moving frame on a grid of the fixed frame, interpolated linearly."""
-    return resample(volume, grid, _tabulated(registration, grid, inverse=False))
+    return _warped(volume, registration, grid, inverse=False)
 
 
 def volume_to_moving(volume: Volume, registration: Registration, grid: Grid) -> Volume:
     """An image of the fixed frame on a grid of the moving frame, interpolated linearly."""
-    return resample(volume, grid, _tabulated(registration, grid, inverse=True))
+    return _warped(volume, registration, grid, inverse=True)
 
 
 def region_to_fixed(region: Region, registration: Registration, grid: Grid) -> Region:
@@ -46,6 +47,12 @@ def region_to_moving(region: Region, registration: Registration, grid: Grid) -> 
         return Region.empty(grid)
     growth = float(np.mean(registration.jacobian(_probes(region))))
     return _carried(region, registration, grid, growth, inverse=True)
+
+
+def _warped(volume: Volume, registration: Registration, grid: Grid, inverse: bool) -> Volume:
+    # A CT from a file with no units must still be surrounded by air, not by water.
+    outside = AIR_HU if IntensityScale.of(volume).kind == Kind.CT else None
+    return resample(volume, grid, _tabulated(registration, grid, inverse), outside)
 
 
 def _carried(
@@ -84,10 +91,8 @@ def _depth(region: Region, target: Grid) -> Volume:
     coarser = np.sqrt(np.maximum((steps**2).sum(1) - 1, 0) / 12)
     margin = 2 + np.ceil(3 * coarser).astype(int)
     mask = np.pad(region.mask, np.transpose([margin, margin]))
-    low, high = np.where(mask, np.float32(0.55), 0), np.where(mask, 1, np.float32(0.45))
-    depth = mask.astype(np.float32)
-    for _ in range(3):
-        depth = np.clip(ndimage.gaussian_filter(depth, 0.6, radius=1), low, high)
+    depth = ndimage.gaussian_filter(mask, 0.8, output=np.float32, radius=1)
+    depth = np.where(mask, np.maximum(depth, 0.51), np.minimum(depth, 0.49))
     # A coarser target averages what falls inside each of its voxels.
     depth = ndimage.gaussian_filter(depth, coarser, mode="constant")
     return Volume(depth, region.grid.crop(region.start - margin, mask.shape))
@@ -100,17 +105,19 @@ def _probes(region: Region) -> Array:
 
 
 def _tabulated(registration: Registration, grid: Grid, inverse: bool) -> sitk.Transform:
-    """The map over a grid as a displacement field, which ITK can invert no other way.
+    """The map over a grid as a displacement field.
 
-    It is also several times quicker to resample through than the B-spline itself.
+    ITK cannot invert a B-spline, and resamples several times faster through a field.
     """
     if not registration.spline:
         return registration.transform().GetInverse() if inverse else registration.transform()
     mapping = registration.to_fixed if inverse else registration.to_moving
-    return displacement_field(mapping, grid.box, registration.spline.spacing_mm / _SAMPLES_PER_CELL)
+    return _displacement_field(
+        mapping, grid.box, registration.spline.spacing_mm / _SAMPLES_PER_CELL
+    )
 
 
-def displacement_field(
+def _displacement_field(
     mapping: Callable[[Array], Array], box: Box, step_mm: float
 ) -> sitk.Transform:
     shape = as_index(np.ceil(np.subtract(box.high_mm, box.low_mm)[::-1] / step_mm) + 1)
