@@ -1,5 +1,7 @@
 """Tidying a region: its holes, its roughness and its separate parts, which are 26-connected."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import ndimage
@@ -7,7 +9,7 @@ from scipy import ndimage
 from caselight.contours.edits import union
 from caselight.contours.filling import nearest_axis
 from caselight.contours.region import Region
-from caselight.imaging.geometry import as_index
+from caselight.imaging.geometry import Grid, Index, as_index
 from caselight.runtime.arrays import Array
 
 
@@ -29,7 +31,7 @@ def smooth(region: Region, sigma_mm: float = 2.0) -> Region:
     """Gaussian smoothing that keeps each part's volume, so that a small node does not melt away."""
     sigmas = sigma_mm / np.array(region.grid.spacing_mm)
     room = np.ceil(2 * sigmas).astype(int)
-    smoothed = Region.empty(region.grid)
+    smoothed = []
     for part in parts(region):
         start = np.maximum(part.start - room, 0)
         stop = np.minimum(part.start + room + part.mask.shape, region.grid.shape)
@@ -37,20 +39,24 @@ def smooth(region: Region, sigma_mm: float = 2.0) -> Region:
         blurred = ndimage.gaussian_filter(mask.astype(np.float32), sigmas, mode="nearest")
         rank = blurred.size - part.voxel_count
         level = np.partition(blurred, rank, axis=None)[rank]
-        smoothed = union(smoothed, Region.from_mask(region.grid, blurred >= level, start))
-    return smoothed
+        smoothed.append(Region.from_mask(region.grid, blurred >= level, start))
+    return union(Region.empty(region.grid), *smoothed)
 
 
 def parts(region: Region) -> list[Region]:
     """Largest first."""
     if region.is_empty:
         return []
-    labels = _labels(region)
-    found = []
-    for label, window in enumerate(ndimage.find_objects(labels), 1):
-        start = as_index(np.add(region.start, [span.start for span in window]))
-        found.append(Region(region.grid, start, labels[window] == label))
+    found = (part for _, part in labelled_regions(region.grid, _labels(region), region.start))
     return sorted(found, key=lambda part: -part.voxel_count)
+
+
+def labelled_regions(grid: Grid, labels: Array, start: Index) -> Iterator[tuple[int, Region]]:
+    """Each label that occurs in an array placed at ``start``, with its voxels."""
+    for label, window in enumerate(ndimage.find_objects(labels), 1):
+        if window:
+            corner = as_index(np.add(start, [span.start for span in window]))
+            yield label, Region(grid, corner, labels[window] == label)
 
 
 def largest_part(region: Region) -> Region:

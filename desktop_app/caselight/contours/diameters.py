@@ -30,12 +30,23 @@ def diameters(region: Region) -> Diameters:
     slices = [
         _faces(rim[rim[:, axial] == level], in_plane) @ steps for level in np.unique(rim[:, axial])
     ]
-    chords = [_longest_chord(points) for points in slices]
-    lengths = np.linalg.norm(chords, axis=1)
-    widest = int(lengths.argmax())
-    across = np.cross(chords[widest], np.cross(*steps[in_plane]))
-    width = np.ptp(slices[widest] @ across) / np.linalg.norm(across)
-    return Diameters(float(longest), float(lengths[widest]), float(width))
+    chord, points = _widest(slices)
+    across = np.cross(chord, np.cross(*steps[in_plane]))
+    width = np.ptp(points @ across) / np.linalg.norm(across)
+    return Diameters(float(longest), float(np.linalg.norm(chord)), float(width))
+
+
+def _widest(slices: list[Array]) -> tuple[Array, Array]:
+    """The longest chord and its slice. A slice that fits in a smaller circle is passed over."""
+    radii = [np.linalg.norm(p - (p.min(0) + p.max(0)) / 2, axis=1) for p in slices]
+    best, points = np.zeros(3), slices[0]
+    for number in np.argsort([-each.max() for each in radii]):
+        reaching = radii[number] + radii[number].max() > np.linalg.norm(best)
+        if reaching.any():
+            chord = _longest_chord(slices[number][reaching])
+            if np.linalg.norm(chord) > np.linalg.norm(best):
+                best, points = chord, slices[number]
+    return best, points
 
 
 def _line_ends(mask: Array, axis: int) -> Array:

@@ -71,7 +71,7 @@ def new_instance(headers: Sequence[Dataset], grid: Grid, sop_class: UID, modalit
 
 
 def _repaired(representation: str, text: str) -> str:
-    """Anonymisers leave IDs too long and dates like 00000000, which would make the export invalid."""
+    """Anonymisers leave IDs too long and dates like 00000000, which would fail validation."""
     if representation in ("SH", "LO"):
         return long_string(text, 16 if representation == "SH" else 64)
     if representation in ("DA", "TM"):

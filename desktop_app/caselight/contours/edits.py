@@ -4,23 +4,23 @@ import numpy as np
 
 from caselight.contours.mapping import onto_grid, part_of, require_same_frame
 from caselight.contours.region import Region
-from caselight.imaging.geometry import Box, Grid
+from caselight.imaging.geometry import Box, Grid, as_index
 from caselight.imaging.volume import Volume
 
 
-def union(first: Region, second: Region) -> Region:
-    second = onto_grid(second, first.grid)
-    if first.is_empty or second.is_empty:
-        return second if first.is_empty else first
-    start = np.minimum(first.start, second.start)
-    stop = np.maximum(
-        np.add(first.start, first.mask.shape), np.add(second.start, second.mask.shape)
-    )
-    mask = first.within(start, stop - start)
-    corner = second.start - start
-    mask[tuple(map(slice, corner, corner + second.mask.shape))] |= second.mask
-    # The box around two tight boxes is tight already.
-    return Region(first.grid, (int(start[0]), int(start[1]), int(start[2])), mask)
+def union(first: Region, *others: Region) -> Region:
+    regions = [onto_grid(region, first.grid) for region in (first, *others)]
+    drawn = [region for region in regions if not region.is_empty]
+    if len(drawn) < 2:
+        return drawn[0] if drawn else first
+    start = np.min([region.start for region in drawn], axis=0)
+    stop = np.max([np.add(region.start, region.mask.shape) for region in drawn], axis=0)
+    mask = np.zeros(stop - start, bool)
+    for region in drawn:
+        corner = region.start - start
+        mask[tuple(map(slice, corner, corner + region.mask.shape))] |= region.mask
+    # The box around tight boxes is tight already.
+    return Region(first.grid, as_index(start), mask)
 
 
 def subtract(first: Region, second: Region) -> Region:

@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from pydicom import Dataset, dcmread
+from pydicom.dataelem import RawDataElement
 from pydicom.errors import BytesLengthException, InvalidDicomError
 from pydicom.uid import ExplicitVRLittleEndian, ImplicitVRLittleEndian
 
@@ -123,7 +124,7 @@ def _dicom_mask(path: Path) -> Dataset:
     if dataset.get("Modality") not in ("RTSTRUCT", "SEG"):
         raise InputError(f"{path} is not an RTSTRUCT, a SEG or a label map.")
     last = dataset.get_item(max(dataset.keys()))
-    if last.is_raw and last.length != 0xFFFFFFFF and len(last.value or b"") < last.length:
+    if isinstance(last, RawDataElement) and len(last.value or b"") < last.length < 0xFFFFFFFF:
         raise EOFError("it is cut short")
     return dataset
 

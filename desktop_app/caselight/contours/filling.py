@@ -100,7 +100,7 @@ class ContourStack:
         steps = steps - np.outer(self.normal, self.normal @ steps)
         width_mm = max(np.ptp(polygon, axis=0).max() for polygon in self.polygons)
         span_mm = np.ptp(self.points_mm, axis=0).max()
-        pixel_mm = max(np.clip(width_mm / 200, 0.25, 1.0), span_mm / 1000)
+        pixel_mm = max(np.clip(width_mm / 200, 0.1, 1.0), span_mm / 1000)
         return np.asarray(steps / np.ceil(np.linalg.norm(steps, axis=0) / pixel_mm))
 
 

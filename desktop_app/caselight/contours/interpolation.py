@@ -25,7 +25,7 @@ def interpolate_slices(region: Region, plane_normal: ArrayLike | None = None) ->
         axis = nearest_axis(region.grid, np.asarray(plane_normal, float))
     mask = region.mask.copy()
     stack, pixel_mm = np.moveaxis(mask, axis, 0), np.delete(region.grid.spacing_mm, axis)
-    for below, above in pairwise(np.flatnonzero(drawn[axis])):
+    for below, above in pairwise(np.flatnonzero(drawn[axis]).tolist()):
         if above - below > 1:
             stack[below + 1 : above] = _between(stack[below], stack[above], above - below, pixel_mm)
     return Region(region.grid, region.start, mask)

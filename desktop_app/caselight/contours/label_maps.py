@@ -6,14 +6,14 @@ from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
-from scipy.ndimage import find_objects
 
+from caselight.contours.cleanup import labelled_regions
 from caselight.contours.importing import ROLE_PREFIX, Import, imported_structure
-from caselight.contours.mapping import onto_grid, shares_lattice
+from caselight.contours.mapping import adopted
 from caselight.contours.region import Region
 from caselight.contours.structure import Structure
 from caselight.imaging.geometry import Grid, as_index
-from caselight.imaging.itk import grid_of, itk_geometry
+from caselight.imaging.itk import grid_of, to_itk
 from caselight.imaging.limits import size_problem
 from caselight.imaging.volume import Volume
 from caselight.imaging.volume_files import read_voxels, write_volume
@@ -82,16 +82,11 @@ def _regions(voxels: Array, grid: Grid, job: Import) -> Iterator[tuple[int, Regi
         )
     labels = np.zeros(drawn.mask.shape, np.min_scalar_type(int(whole.max())))
     labels[drawn.mask] = whole
-    windows = [(label, window) for label, window in enumerate(find_objects(labels), 1) if window]
-    if len(windows) > MAX_LABELS:
-        raise InputError(f"{job.path} has {len(windows)} labels; at most {MAX_LABELS} are read.")
-    on_image_voxels = shares_lattice(grid, job.grid)
-    for done, (label, window) in enumerate(windows):
-        job.progress.update(done / len(windows), "Reading labels")
-        start = np.add(drawn.start, [span.start for span in window])
-        region = Region(grid, as_index(start), labels[window] == label)
-        on_image = onto_grid(region, job.grid) if on_image_voxels else region
-        yield label, on_image if on_image.voxel_count == region.voxel_count else region
+    if (found := np.count_nonzero(np.bincount(labels[drawn.mask]))) > MAX_LABELS:
+        raise InputError(f"{job.path} has {found} labels; at most {MAX_LABELS} are read.")
+    for done, (label, region) in enumerate(labelled_regions(grid, labels, drawn.start)):
+        job.progress.update(done / found, "Reading labels")
+        yield label, adopted(region, job.grid)
 
 
 def _read_layered(job: Import) -> list[Structure]:
@@ -129,12 +124,8 @@ def _read_layered(job: Import) -> list[Structure]:
 def _write_layered(
     path: Path, layers: list[Array], placed: list[tuple[Structure, int, int]], grid: Grid
 ) -> None:
-    several = len(layers) > 1
-    image = sitk.GetImageFromArray(np.stack(layers, -1) if several else layers[0], isVector=several)
-    origin, spacing, direction = itk_geometry(grid)
-    image.SetOrigin(origin)
-    image.SetSpacing(spacing)
-    image.SetDirection(direction)
+    images = [to_itk(layer, grid) for layer in layers]
+    image = sitk.Compose(images) if len(images) > 1 else images[0]
     image.SetMetaData("Segmentation_MasterRepresentation", "Binary labelmap")
     for number, (structure, label, layer) in enumerate(placed):
         spans = structure.region.window[::-1]

@@ -98,9 +98,10 @@ def part_of(grid: Grid, window: tuple[slice, ...]) -> tuple[Index, Grid] | None:
     return (start, grid.crop(start, shape)) if min(shape) > 0 else None
 
 
-def shares_lattice(first: Grid, second: Grid) -> bool:
-    """Whether the first's voxels are voxels of the second, however cropped, flipped or ordered."""
-    return _lattice_map(first, second) is not None
+def adopted(region: Region, grid: Grid) -> Region:
+    """The region on ``grid`` if its voxels are all voxels of that grid, and otherwise as it is."""
+    same = _on_same_lattice(region, grid) if region.grid.shares_frame(grid) else None
+    return same if same is not None and same.voxel_count == region.voxel_count else region
 
 
 def _lattice_map(source: Grid, target: Grid) -> Array | None:
@@ -113,7 +114,8 @@ def _lattice_map(source: Grid, target: Grid) -> Array | None:
 
 def _on_same_lattice(region: Region, grid: Grid) -> Region | None:
     if region.grid == grid:
-        return region
+        # Equal grids can differ in the sign of a zero, and so in their fingerprints.
+        return region if region.grid is grid else Region(grid, region.start, region.mask)
     if region.is_empty:
         return Region.empty(grid)
     matrix = _lattice_map(region.mask_grid, grid)

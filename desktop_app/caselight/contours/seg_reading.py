@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 from pydicom import Dataset
 
+from caselight.contours.edits import union
 from caselight.contours.filling import distinct_planes, nearest_axis, nearest_plane, slabs
 from caselight.contours.importing import Import, References, imported_structure
-from caselight.contours.mapping import onto_grid
+from caselight.contours.mapping import adopted
 from caselight.contours.region import Region
 from caselight.contours.structure import Structure
 from caselight.imaging.geometry import Grid, as_index
@@ -50,10 +51,7 @@ def read_seg(dataset: Dataset, job: Import) -> list[Structure]:
             if number != _background(dataset):
                 job.note(name, "is empty")
             continue
-        region = _assembled(pieces[number])
-        if layout and grid.shares_frame(image):
-            on_image = onto_grid(region, image)
-            region = on_image if on_image.voxel_count == region.voxel_count else region
+        region = adopted(union(*pieces[number]), image)
         description = segment.get("SegmentDescription", "")
         structures.append(
             imported_structure(len(structures), name, region, _colour(segment), description)
@@ -155,7 +153,7 @@ def _segment_frames(dataset: Dataset) -> Iterator[tuple[int, int, Array]]:
 def _frames(dataset: Dataset) -> Iterator[Array]:
     count, shape = len(dataset.PerFrameFunctionalGroupsSequence), (dataset.Rows, dataset.Columns)
     if dataset.BitsAllocated != 1 or dataset.file_meta.TransferSyntaxUID.is_compressed:
-        from pydicom.pixels import iter_pixels
+        from pydicom.pixels.utils import iter_pixels
 
         yield from iter_pixels(dataset, raw=True)
         return
@@ -170,16 +168,6 @@ def _frames(dataset: Dataset) -> Iterator[Array]:
 
 def _background(dataset: Dataset) -> int:
     return int(dataset.get("PixelPaddingValue") or 0)
-
-
-def _assembled(pieces: list[Region]) -> Region:
-    start = np.min([piece.start for piece in pieces], axis=0)
-    stop = np.max([np.add(piece.start, piece.mask.shape) for piece in pieces], axis=0)
-    mask = np.zeros(stop - start, bool)
-    for piece in pieces:
-        corner = piece.start - start
-        mask[tuple(map(slice, corner, corner + piece.mask.shape))] |= piece.mask
-    return Region(pieces[0].grid, as_index(start), mask)
 
 
 def _colour(segment: Dataset) -> tuple[int, int, int] | None:

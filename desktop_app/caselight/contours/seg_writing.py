@@ -45,7 +45,7 @@ def seg_dataset(
 ) -> Dataset:
     dataset = new_instance(headers, grid, SegmentationStorage, "SEG")
     frames = [
-        (number, level)
+        (number, int(level))
         for number, structure in enumerate(structures, 1)
         for level in (np.flatnonzero(structure.region.mask.any((1, 2))) + structure.region.start[0])
     ] or [(1, 0)]

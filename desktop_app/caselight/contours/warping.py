@@ -13,7 +13,7 @@ _SEARCH_STEP_MM = 12.0
 
 def warped(region: Region, grid: Grid, transform: sitk.Transform, near: Box | None) -> Region:
     near = near or _landing_box(region, grid, transform)
-    target = near and part_of(grid, grid.window_around(near.corners_mm, margin=1))
+    target = part_of(grid, grid.window_around(near.corners_mm, margin=1)) if near else None
     if target is None:
         return Region.empty(grid)
     start, part = target

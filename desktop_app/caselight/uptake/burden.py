@@ -77,7 +77,7 @@ def _disjoint(regions: Sequence[Region]) -> list[Region]:
     parts = []
     for number, part in enumerate(regions):
         near = ((lows[:number] < highs[number]) & (highs[:number] > lows[number])).all(1)
-        for earlier in np.flatnonzero(near):
+        for earlier in np.flatnonzero(near).tolist():
             part = subtract(part, regions[earlier])
         parts.append(part)
     return parts

@@ -1,4 +1,4 @@
-"""Response between two PETs by PERCIST, EORTC and RECIP. docs/contours.md gives the choices made."""
+"""Response between two PETs by PERCIST, EORTC and RECIP. docs/contours.md gives the choices."""
 
 from collections.abc import Sequence
 

@@ -60,21 +60,14 @@ def find_lesions(
     progress: Progress = SILENT,
 ) -> list[Region]:
     """Every connected part at or above an SUV, hottest first. Normal organs are among them."""
-    from scipy import ndimage
+    from caselight.contours.cleanup import parts
 
     require_suv(pet)
     field = _Field.of(pet, inside)
     hot = Region.from_mask(pet.grid, field.values >= Threshold(suv).value, field.start)
-    if hot.is_empty:
-        return []
-    labels, count = ndimage.label(hot.mask, _NEIGHBOURS)
-    lesions = []
-    for label, window in enumerate(ndimage.find_objects(labels), 1):
-        progress.update(label / count, "Finding lesions")
-        start = np.add(hot.start, [span.start for span in window])
-        lesion = Region(pet.grid, as_index(start), labels[window] == label)
-        if lesion.volume_ml >= min_volume_ml:
-            lesions.append(lesion)
+    progress.update(0.3, "Finding lesions")
+    lesions = [part for part in parts(hot) if part.volume_ml >= min_volume_ml]
+    progress.update(0.9)
     return sorted(lesions, key=lambda lesion: -field.at(field.hottest(lesion)))
 
 

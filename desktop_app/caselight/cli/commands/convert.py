@@ -59,7 +59,7 @@ def _convert_image(
     from caselight.imaging.volume_files import write_volume
 
     series = find_series(image, series_uid, units, progress.part(0, 0.3))
-    _protect_sources(out, series.paths)
+    _protect_sources(out, [image, *series.paths])
     volume = load_series(series, progress.part(0.3, 1))
     write_volume(volume, out)
     notes = list(series.notes)
@@ -88,7 +88,7 @@ def _convert_mask(
             "another name, and needs --format rtstruct or --format seg."
         )
     opened = open_masked_image(image, mask, series_uid, None, structure, progress.part(0, 0.5))
-    _protect_sources(out, [*opened.series.paths, opened.mask_path])
+    _protect_sources(out, [image, *opened.series.paths, opened.mask_path])
     if dicom_format:
         write = write_seg if dicom_format is DicomFormat.SEG else write_rtstruct
         headers = slice_headers(opened.series)
