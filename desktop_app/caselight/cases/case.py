@@ -6,9 +6,11 @@ from functools import cache, cached_property
 from typing import Any, get_args, get_origin
 
 from caselight.cases.records import Alignment, CaseSlide, TimePoint
+from caselight.cases.slide_records import Exclusion, Inclusion, ReaderTag
 from caselight.contours.structure import Structure
 from caselight.imaging.series import Patient, Series
 from caselight.models.record import ClinicalRecord
+from caselight.pathology.regions import SlideRegion
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,12 @@ class Case:
     structures: tuple[Structure, ...] = ()
     alignments: tuple[Alignment, ...] = ()
     slides: tuple[CaseSlide, ...] = ()
+    scored_specimen: str = ""
+    """Where the slides are of several specimens, the one that models read."""
+    slide_regions: tuple[SlideRegion, ...] = ()
+    patch_tags: tuple[ReaderTag, ...] = ()
+    exclusions: tuple[Exclusion, ...] = ()
+    inclusions: tuple[Inclusion, ...] = ()
 
     def put(self, *records: object) -> "Case":
         """With each record added, or in the place of the one that has its ID."""

@@ -84,3 +84,7 @@ class CaseSlide:
     @property
     def name(self) -> str:
         return self.file.path.stem
+
+    @property
+    def is_scorable(self) -> bool:
+        return self.confirmed and self.stain == HAEMATOXYLIN_EOSIN

@@ -1,37 +1,96 @@
 """A case's slides as bags: one specimen's confirmed H&E slides, and never a mixture."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+
 from caselight.cases.case import Case
 from caselight.cases.records import HAEMATOXYLIN_EOSIN, CaseSlide
 from caselight.models.sources import SlideBag
 from caselight.pathology.bag import Bag
-from caselight.review.results import Results, Task
+from caselight.pathology.regions import Area
+from caselight.review.results import PendingError, Results, Task
 from caselight.runtime.errors import MissingError
+from caselight.runtime.fingerprint import fingerprint
 from caselight.runtime.progress import Progress
+
+ENCODING = "Reading the slides"
+
+
+@dataclass(frozen=True, slots=True)
+class SpecimenBags:
+    """A specimen's tiles so far, before and after the reader's exclusions."""
+
+    whole: Bag
+    kept: Bag
+    fingerprint: str
+
+
+def specimens_of(case: Case) -> list[str]:
+    """Those that have a slide that a model may read."""
+    return sorted({slide.specimen for slide in case.slides if slide.is_scorable})
 
 
 def specimen_slides(case: Case, specimen: str | None = None) -> tuple[CaseSlide, ...]:
-    """With no specimen named, the case must have only one."""
+    """With no specimen named, the case must have only one, or the reader must have chosen."""
     if not case.slides:
         raise MissingError("Add an H&E slide.")
-    usable = [s for s in case.slides if s.confirmed and s.stain == HAEMATOXYLIN_EOSIN]
-    usable = [slide for slide in usable if specimen in (None, slide.specimen)]
-    if not usable:
-        raise MissingError("Confirm an H&E slide's patient and specimen, under Slides.")
-    if len(specimens := sorted({slide.specimen for slide in usable})) > 1:
-        raise MissingError(f"The slides are of several specimens: {', '.join(specimens)}.")
-    return tuple(usable)
+    specimens = [name for name in specimens_of(case) if specimen in (None, name)]
+    if not specimens:
+        raise MissingError(
+            f"Confirm an {HAEMATOXYLIN_EOSIN} slide's patient and specimen, under Slides."
+        )
+    if len(specimens) > 1 and case.scored_specimen not in specimens:
+        raise MissingError(
+            f"The slides are of several specimens: {', '.join(specimens)}. "
+            "Choose the one to score, under Slides."
+        )
+    chosen = specimens[0] if len(specimens) == 1 else case.scored_specimen
+    return tuple(slide for slide in case.slides if slide.is_scorable and slide.specimen == chosen)
 
 
-def bag_task(slides: tuple[CaseSlide, ...], source: SlideBag) -> Task[Bag]:
+def bag_task(
+    slides: tuple[CaseSlide, ...], source: SlideBag, included: Sequence[Area] = ()
+) -> Task[Bag]:
     files = [slide.file for slide in slides]
 
     def encode(progress: Progress) -> Bag:
         from caselight.pathology.features import encode_slides
 
-        return encode_slides(files, source.encoder, source.tiling, progress)
+        return encode_slides(files, source.encoder, source.tiling, progress, included)
 
-    return Task("Reading the slides", ("bag", files, source), encode)
+    return Task(ENCODING, ("bag", files, source.encoder, source.tiling, included), encode)
+
+
+def specimen_bags(case: Case, results: Results, source: SlideBag) -> SpecimenBags:
+    """The latest bags, provisional or complete. Exclusions never cause encoding."""
+    slides = specimen_slides(case, source.specimen or None)
+    ids = {slide.id for slide in slides}
+    included, excluded = (
+        [record.area for record in records if record.area.slide in ids]
+        for records in (case.inclusions, case.exclusions)
+    )
+    encoding = bag_task(slides, source, included)
+    try:
+        whole = results.get(encoding)
+    except PendingError as pending:
+        if not (whole := pending.partial) or not whole.tiles:
+            raise
+    key = fingerprint(encoding, whole.complete, len(whole.tiles), len(whole.pending), excluded)
+    if not excluded:
+        return SpecimenBags(whole, whole, key)
+
+    def exclude(_: Progress) -> Bag:
+        from caselight.pathology.features import without
+
+        return without(whole, excluded)
+
+    kept = results.get(Task("Rescoring", ("without", key), exclude, interactive=True))
+    return SpecimenBags(whole, kept, key)
 
 
 def specimen_bag(case: Case, results: Results, source: SlideBag) -> Bag:
-    return results.get(bag_task(specimen_slides(case), source))
+    """What a model reads. While it is provisional, it is the ``partial`` of a ``PendingError``."""
+    bag = specimen_bags(case, results, source).kept
+    if not bag.complete:
+        raise PendingError(ENCODING, bag)
+    return bag
