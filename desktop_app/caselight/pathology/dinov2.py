@@ -12,11 +12,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+HAS_ONEDNN: bool = torch.backends.mkldnn.is_available()  # type: ignore[no-untyped-call]
+
 
 class _Linear:
     def __init__(self, weight: Tensor, bias: Tensor, dtype: torch.dtype) -> None:
         self.weight, self.bias = weight.to(dtype).contiguous(), bias.to(dtype)
-        self.packed = weight.is_cpu and torch.backends.mkldnn.is_available()
+        self.packed = weight.is_cpu and HAS_ONEDNN
         if self.packed:
             # oneDNN otherwise rearranges the weights again for every batch.
             self.weight = torch.ops.mkldnn._reorder_linear_weight(self.weight, 1024)
@@ -26,7 +28,7 @@ class _Linear:
         if not self.packed:
             product = functional.linear(tokens, self.weight, self.bias)
             return functional.gelu(product) if gelu else product
-        after = ("gelu", [], "none") if gelu else ("none", [], "")
+        after: tuple[object, ...] = ("gelu", [], "none") if gelu else ("none", [], "")
         fused: Tensor = torch.ops.mkldnn._linear_pointwise(tokens, self.weight, self.bias, *after)
         return fused
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import torch
@@ -60,8 +60,10 @@ def train(
     for index in range(FOLDS + 1):
         step = progress.part(index / (FOLDS + 1), (index + 1) / (FOLDS + 1))
         # The last round leaves nobody out.
-        model = _fit([cohort[row] for row in np.flatnonzero(fold != index)], task, random, step)
-        for row in np.flatnonzero(fold == index):
+        model = _fit(
+            [cohort[row] for row in np.flatnonzero(fold != index).tolist()], task, random, step
+        )
+        for row in np.flatnonzero(fold == index).tolist():
             held_out[row] = model.pool(cohort[row].bag).score
     return Trained(model, held_out, fold, *_validation(cohort, task, held_out))
 
@@ -70,7 +72,7 @@ def assign_folds(
     groups: Sequence[str], strata: Sequence[float] | Sequence[str], random: np.random.Generator
 ) -> Array:
     """A fold for each row. A group stays together, and each stratum is dealt round the folds."""
-    stratum_of = dict(sorted(zip(groups, strata, strict=True)))
+    stratum_of: dict[str, Any] = dict(sorted(zip(groups, strata, strict=True)))
     names = sorted(random.permutation(list(stratum_of)).tolist(), key=stratum_of.__getitem__)
     fold_of = {name: place % FOLDS for place, name in enumerate(names)}
     return np.array([fold_of[group] for group in groups])
@@ -105,11 +107,8 @@ def descend(
     narrow = [weights[name].requires_grad_() for name in ("bias", "weigh", "lean")]
     # Adam moves every weight alike, so a step's effect would grow with the number of features.
     wide_rate = min(0.02, 1 / len(weights["head"]))
-    optimiser = torch.optim.AdamW(
-        [{"params": wide, "lr": wide_rate, "weight_decay": 0.02 / wide_rate}, {"params": narrow}],
-        lr=0.02,
-        weight_decay=0,
-    )
+    optimiser = torch.optim.AdamW(wide, lr=wide_rate, weight_decay=0.02 / wide_rate)
+    optimiser.add_param_group({"params": narrow, "lr": 0.02, "weight_decay": 0})
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps)
     for step in range(steps):
         progress.update(step / steps, "Training")

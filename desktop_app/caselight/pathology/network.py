@@ -13,7 +13,7 @@ from safetensors.torch import load_file
 from torch import Tensor
 from torch.nn import functional
 
-from caselight.pathology.dinov2 import Dinov2
+from caselight.pathology.dinov2 import HAS_ONEDNN, Dinov2
 from caselight.pathology.encoder_files import CONFIG, WEIGHTS, fetch_encoder
 from caselight.pathology.encoders import Encoder
 from caselight.runtime.arrays import Array
@@ -117,7 +117,7 @@ def _cpu_has_bfloat16() -> bool:
     return bool(
         torch.backends.cpu.get_cpu_capability() == "AVX512"
         and torch.cpu._is_avx512_bf16_supported()
-        and torch.backends.mkldnn.is_available()
+        and HAS_ONEDNN
         and torch.ops.mkldnn._is_mkldnn_bf16_supported()
     )
 

@@ -11,7 +11,7 @@ _NOISE_FLOOR = 4.0
 def stain_strength(rgb: Array) -> Array:
     """How much more green is absorbed than red and blue, as both H and E do. Glass gives 0."""
     red, green, blue = _channels(rgb)
-    return (red + blue) // 2 - green
+    return np.asarray((red + blue) // 2 - green)
 
 
 def is_ink(rgb: Array) -> Array:

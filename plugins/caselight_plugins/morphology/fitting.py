@@ -12,6 +12,7 @@ from caselight_plugins.morphology.views import Views
 
 _TUMOUR_WEIGHT = 3.0
 _RIDGE, _INVARIANCE = 900.0, 4.5
+_GATE_PENALTY = 0.05
 _STEPS, _BAGS_PER_STEP, _TILES_PER_BAG = 150, 16, 48
 
 
@@ -27,9 +28,10 @@ def fit(views: Views, random: np.random.Generator) -> dict[str, Array]:
         rows = np.stack([mixed_bag(views, _TILES_PER_BAG, count, random) for count in counts])
         fixed = {name: trained[name].detach() for name in ("head", "bias")}
         outputs = attend(trained | fixed, torch.from_numpy(views.features[rows]), torch)[0]
-        return functional.binary_cross_entropy_with_logits(
-            outputs, torch.tensor(counts > 0).float()
-        )
+        has_tumour = torch.tensor(counts > 0).float()
+        # Left free, the gate learns the training slides and ranks unseen patches worse.
+        restraint = _GATE_PENALTY * trained["weigh"].square().sum()
+        return functional.binary_cross_entropy_with_logits(outputs, has_tumour) + restraint
 
     return descend(weights, loss, _STEPS)
 

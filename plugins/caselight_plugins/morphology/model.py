@@ -82,7 +82,9 @@ def _card(measured: dict[str, float]) -> Card:
             "(Karolinska alone {slide_auc_karolinska:.2f}); patch AUC {patch_auc:.2f} "
             "(Karolinska alone {patch_auc_karolinska:.2f}). With tumour mixed into benign "
             "Karolinska bags at one patch in ten, bag AUC {mixed_auc_karolinska:.2f}. "
-            "On Zurich's patches, when trained without them, patch AUC {zurich_auc:.2f}."
+            "On Zurich's patches, when trained without them, patch AUC {zurich_auc:.2f}. "
+            "The score was over 0.5 for {cancer_slides_over_half:.0%} of cancer slides and "
+            "{benign_slides_over_half:.0%} of benign ones."
         ).format(**measured),
         licence=(
             "CC BY-NC-SA 4.0 (morphology.safetensors): non-commercial use only, because PANDA is."

@@ -66,7 +66,7 @@ def varied_view(patch: LabelledPatch, tiling: Tiling, random: np.random.Generato
     image = _crop(patch, tile_um, tuple(random.uniform(0, 1, 2)), tiling.tile_px)
     # PANDA's patches were shrunk by nearest neighbour, so they are harsher than a real tile.
     image = image.filter(ImageFilter.GaussianBlur(random.uniform(0, 0.6)))
-    pixels = np.rot90(np.asarray(image), random.integers(4))[:: random.choice([-1, 1])]
+    pixels = np.rot90(np.asarray(image), int(random.integers(4)))[:: random.choice([-1, 1])]
     amounts = np.exp(
         random.uniform([-0.3, -0.9, -0.5], [0.3, 0.3, 0.5]) + random.uniform(-0.3, 0.2)
     )

@@ -41,12 +41,13 @@ def cross_validate(views: Views, random: np.random.Generator) -> dict[str, float
     fold = np.full(len(zurich), -1)
     strata = np.char.add(views.centre, views.grade)[~zurich].tolist()
     fold[~zurich] = assign_folds(views.slide[~zurich].tolist(), strata, random)
-    evidence = np.zeros(len(fold))
+    evidence, attention = np.zeros((2, len(fold)))
     slides, mixed = [], []
     for index in range(-1, FOLDS):
         print(f"Validating {index + 2} of {FOLDS + 1}", flush=True)
         weights, unseen = fit(views.rows(fold != index), random), views.plain & (fold == index)
-        evidence[unseen] = logistic(attend(weights, views.features[unseen])[2])
+        _, shares, outputs = attend(weights, views.features[unseen])
+        evidence[unseen], attention[unseen] = logistic(outputs), shares * len(shares)
         if index < 0:
             continue
         for slide in np.unique(views.slide[unseen]):
@@ -59,8 +60,8 @@ def cross_validate(views: Views, random: np.random.Generator) -> dict[str, float
     has_tumour, mixed_score, top_is_tumour = np.array(mixed).T
     panda = views.plain & ~zurich
 
-    def patch_auc(rows: Array) -> float:
-        return _auc(views.tumour[rows & views.plain], evidence[rows & views.plain])
+    def patch_auc(rows: Array, by: Array = evidence) -> float:
+        return _auc(views.tumour[rows & views.plain], by[rows & views.plain])
 
     return {
         "patches": int(panda.sum()),
@@ -71,6 +72,7 @@ def cross_validate(views: Views, random: np.random.Generator) -> dict[str, float
         "slide_auc_karolinska": _auc(cancer[from_karolinska], score[from_karolinska]),
         "patch_auc": patch_auc(panda),
         "patch_auc_karolinska": patch_auc(karolinska),
+        "attention_auc_karolinska": patch_auc(karolinska, attention),
         "zurich_auc": patch_auc(zurich),
         "mixed_auc_karolinska": _auc(has_tumour, mixed_score),
         "mixed_top_is_tumour": _mean(top_is_tumour[has_tumour == 1]),
