@@ -147,8 +147,9 @@ class User:
         for title in titles:
             menu = QApplication.activePopupWidget() or self.window.menuBar()
             action = next(a for a in menu.actions() if a.text().replace("&", "") == title)
+            submenu = action.menu()
             self.click(menu, menu.actionGeometry(action).center())
-            if isinstance(submenu := action.menu(), QMenu):
+            if isinstance(submenu, QMenu):
                 self.wait_until(submenu.isVisible, seconds=10)
 
     def when_asked(self, answer):
