@@ -51,6 +51,15 @@ def test_convert_writes_suv(caselight, study, tmp_path):
     assert image.GetOrigin() == approx(PET.origin_mm)
 
 
+def test_a_pet_with_no_suv_is_converted_only_when_its_own_units_are_asked_for(caselight, tmp_path):
+    series_on(PET, tmp_path / "pet", make=make_pet, PatientWeight=None)
+    words = "convert", tmp_path / "pet", "--out", tmp_path / "pet.nrrd"
+    refused = caselight(*words)
+    assert (refused.status, (tmp_path / "pet.nrrd").exists()) == (2, False)
+    assert "weight" in refused.err
+    assert caselight(*words, "--units", "Bq/ml", "--json").json["units"] == "Bq/ml"
+
+
 def test_a_structure_survives_a_chain_of_formats(caselight, study, tmp_path):
     mask, options = study / "rt.dcm", ["--structure", "GTVp"]
     for name, kind in [

@@ -111,6 +111,7 @@ def test_exports_pass_dciodvfy_even_from_a_badly_anonymised_image(tmp_path, writ
         StudyID="longer than sixteen",
         PatientBirthDate="00000000",
         PatientSex="unknown",
+        FrameOfReferenceUID=None,
         ClinicalTrialSponsorName="Sponsor",
     )
     odd = [

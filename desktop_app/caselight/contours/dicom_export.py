@@ -37,11 +37,8 @@ def long_string(text: str, max_bytes: int = 64) -> str:
 
 def new_instance(headers: Sequence[Dataset], grid: Grid, sop_class: UID, modality: str) -> Dataset:
     """A new series in the image's study. Only listed attributes are copied, never whole modules."""
-    if not headers or not headers[0].get("StudyInstanceUID") or not grid.frame_of_reference:
-        raise InputError(
-            f"{modality} refers to a DICOM series and its frame of reference, and this image "
-            "has none. Give the DICOM image, or write a label map."
-        )
+    if not headers:
+        raise InputError(f"{modality} refers to a DICOM series. Give one, or write a label map.")
     source, now = headers[0], datetime.now()
     dataset = item(
         SpecificCharacterSet="ISO_IR 192",
@@ -50,12 +47,12 @@ def new_instance(headers: Sequence[Dataset], grid: Grid, sop_class: UID, modalit
         InstanceCreationDate=f"{now:%Y%m%d}",
         InstanceCreationTime=f"{now:%H%M%S}",
         InstanceNumber=1,
-        StudyInstanceUID=source.StudyInstanceUID,
+        StudyInstanceUID=source.get("StudyInstanceUID") or _stand_in_uid(source, "study"),
         SeriesInstanceUID=generate_uid(None),
         SeriesNumber=900,
         SeriesDescription="Caselight structures",
         Modality=modality,
-        FrameOfReferenceUID=grid.frame_of_reference,
+        FrameOfReferenceUID=grid.frame_of_reference or _stand_in_uid(source, "frame"),
         Manufacturer="Caselight",
         ManufacturerModelName="Caselight",
         DeviceSerialNumber="0",
@@ -68,6 +65,11 @@ def new_instance(headers: Sequence[Dataset], grid: Grid, sop_class: UID, modalit
     if dataset.PatientSex not in ("M", "F", "O"):
         dataset.PatientSex = ""
     return dataset
+
+
+def _stand_in_uid(source: Dataset, kind: str) -> UID:
+    """For a required UID that an anonymiser removed. Every export of the series gets the same."""
+    return generate_uid(entropy_srcs=[kind, str(source.SeriesInstanceUID)])
 
 
 def _repaired(representation: str, text: str) -> str:

@@ -36,7 +36,7 @@ def rtstruct_dataset(
     dataset.StructureSetTime = dataset.InstanceCreationTime
     # Approval for treatment is given in the planning system, whatever the reader approved here.
     dataset.ApprovalStatus = "UNAPPROVED"
-    dataset.ReferencedFrameOfReferenceSequence = [_referenced_frame(grid, headers)]
+    dataset.ReferencedFrameOfReferenceSequence = [_referenced_frame(dataset, headers)]
     dataset.StructureSetROISequence = []
     dataset.ROIContourSequence = []
     dataset.RTROIObservationsSequence = []
@@ -46,7 +46,7 @@ def rtstruct_dataset(
         dataset.StructureSetROISequence.append(
             item(
                 ROINumber=number,
-                ReferencedFrameOfReferenceUID=grid.frame_of_reference,
+                ReferencedFrameOfReferenceUID=dataset.FrameOfReferenceUID,
                 ROIName=long_string(structure.name),
                 ROIDescription=f"{ROLE_PREFIX}{structure.role}",
                 ROIGenerationAlgorithm="",
@@ -67,17 +67,17 @@ def rtstruct_dataset(
     return dataset
 
 
-def _referenced_frame(grid: Grid, headers: Sequence[Dataset]) -> Dataset:
+def _referenced_frame(dataset: Dataset, headers: Sequence[Dataset]) -> Dataset:
     series = item(
         SeriesInstanceUID=headers[0].SeriesInstanceUID,
         ContourImageSequence=instance_references(headers),
     )
     study = item(
         ReferencedSOPClassUID=_DETACHED_STUDY_MANAGEMENT,
-        ReferencedSOPInstanceUID=headers[0].StudyInstanceUID,
+        ReferencedSOPInstanceUID=dataset.StudyInstanceUID,
         RTReferencedSeriesSequence=[series],
     )
-    return item(FrameOfReferenceUID=grid.frame_of_reference, RTReferencedStudySequence=[study])
+    return item(FrameOfReferenceUID=dataset.FrameOfReferenceUID, RTReferencedStudySequence=[study])
 
 
 def _contours(region: Region, references: dict[int, Dataset]) -> Iterator[Dataset]:

@@ -1,5 +1,6 @@
 """Lesions from a PET by threshold: one from a click, or all at once. All are 26-connected."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,7 +18,6 @@ from caselight.runtime.progress import SILENT, Progress
 _NEIGHBOURS = np.ones((3, 3, 3), bool)
 # A bump is part of a hotter one unless uptake falls below this share of it on the way there.
 _SHOULDER = 0.7
-_SPLIT_REACH_MM = 100.0
 _FIRST_REACH_VOXELS = 16
 
 
@@ -116,51 +116,63 @@ class _Field:
                 return voxel
             voxel = best
 
-    def connected(self, voxel: Index, level: float) -> Region:
-        """Labels a box around the voxel, and widens it only where the part reaches its sides."""
+    def connected(self, voxel: Index, level: float, ceiling: float = np.inf) -> Region:
+        """What joins a voxel at a level. It may stop short once it holds more than ``ceiling``."""
         from scipy.ndimage import label
+
+        def part(values: Array, local: Index) -> Array:
+            labels, _ = label(values >= level, _NEIGHBOURS)
+            return np.asarray(labels == labels[local])
 
         if not self.at(voxel) >= level > 0:
             return Region.empty(self.pet.grid)
-        reach = np.full(3, _FIRST_REACH_VOXELS)
-        while True:
-            start, values = self.around(voxel, reach)
-            labels, _ = label(values >= level, _NEIGHBOURS)
-            part = Region.from_mask(self.pet.grid, labels == labels[tuple(voxel - start)], start)
-            first = np.subtract(part.start, voxel)
-            cut = (first == -reach) | (first + part.mask.shape - 1 == reach)
-            if not cut.any():
-                return part
-            reach[cut] *= 3
+        return self._in_widening_box(voxel, part, ceiling)
 
     def lesion_at_fraction(self, summit: Index, fraction: float) -> Region:
         """Follows shoulders and lobes up to the lesion's maximum, but not into a hot neighbour."""
         if self.at(summit) <= 0:
             return Region.empty(self.pet.grid)
         summit = self._highest_beyond_shoulders(summit)
-        lesion = self.connected(summit, fraction * self.at(summit))
+        lesion = self.connected(summit, fraction * self.at(summit), self.at(summit) / fraction)
         hottest = self.hottest(lesion)
         if self.at(hottest) <= self.at(summit):
             return lesion
         whole = self.connected(summit, fraction * self.at(hottest))
         if whole.within(hottest, (1, 1, 1)).any():
             return whole
-        return self._split_at_valley(lesion, summit)
+        return self._basin(summit, fraction * self.at(summit))
 
     def _highest_beyond_shoulders(self, summit: Index) -> Index:
         while True:
-            higher = self.hottest(self.connected(summit, _SHOULDER * self.at(summit)))
-            if self.at(higher) <= self.at(summit):
+            height = self.at(summit)
+            higher = self.hottest(self.connected(summit, _SHOULDER * height, height))
+            if self.at(higher) <= height:
                 return summit
             summit = higher
 
-    def _split_at_valley(self, joined: Region, summit: Index) -> Region:
+    def _basin(self, summit: Index, level: float) -> Region:
+        """What joins a summit at a level, as far as the valley between it and anything hotter."""
         from skimage.segmentation import watershed
 
-        reach = np.ceil(_SPLIT_REACH_MM / np.array(self.pet.grid.spacing_mm)).astype(int)
-        start, values = self.around(summit, reach)
-        mask = joined.within(start, values.shape)
-        markers = 2 * (mask & (values > self.at(summit))).astype(np.int8)
-        markers[tuple(summit - start)] = 1
-        basins = watershed(np.where(mask, -values, 0), markers, connectivity=3, mask=mask)
-        return Region.from_mask(self.pet.grid, basins == 1, start)
+        def basin(values: Array, local: Index) -> Array:
+            mask = values >= level
+            markers = 2 * (values > values[local]).astype(np.int8)
+            markers[local] = 1
+            depths = np.where(mask, -values, 0)
+            return np.asarray(watershed(depths, markers, connectivity=3, mask=mask) == 1)
+
+        return self._in_widening_box(summit, basin)
+
+    def _in_widening_box(
+        self, voxel: Index, pick: Callable[[Array, Index], Array], ceiling: float = np.inf
+    ) -> Region:
+        """The box widens only where the result reaches its sides, so cost follows the lesion."""
+        reach = np.full(3, _FIRST_REACH_VOXELS)
+        while True:
+            start, values = self.around(voxel, reach)
+            found = Region.from_mask(self.pet.grid, pick(values, as_index(voxel - start)), start)
+            first = np.subtract(found.start, voxel)
+            cut = (first == -reach) | (first + found.mask.shape - 1 == reach)
+            if not cut.any() or (ceiling < np.inf and self.at(self.hottest(found)) > ceiling):
+                return found
+            reach[cut] *= 2

@@ -56,16 +56,18 @@ def _convert_image(
     image: Path, out: Path, series_uid: str | None, units: str | None, progress: Progress
 ) -> tuple[dict[str, object], list[str]]:
     from caselight.imaging.loading import find_series, load_series
+    from caselight.imaging.volume import Units
     from caselight.imaging.volume_files import write_volume
 
     series = find_series(image, series_uid, units, progress.part(0, 0.3))
     _protect_sources(out, [image, *series.paths])
+    if series.no_suv_reason and not units:
+        # The file would carry no units, and be taken for SUV.
+        own = series.units if series.units == Units.BQ_PER_ML else Units.UNKNOWN
+        raise InputError(f"{image}: {series.no_suv_reason} --units {own} writes its own values.")
     volume = load_series(series, progress.part(0.3, 1))
     write_volume(volume, out)
-    notes = list(series.notes)
-    if series.no_suv_reason:
-        notes.append(f"The values are in {volume.units}, not SUV. {series.no_suv_reason}")
-    return {"units": volume.units}, notes
+    return {"units": volume.units}, list(series.notes)
 
 
 def _convert_mask(
