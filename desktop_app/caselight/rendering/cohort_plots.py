@@ -131,13 +131,13 @@ def forest_plot(
     Ratios are drawn on a log axis about 1; anything else, such as an AUC, on a plain one.
     """
     drawn, reach = [], [1.0] if ratios else []
+    # A ratio per unit of a finely measured quantity needs its third decimal.
+    fine = any(e.high - e.low < 0.05 for _, e in rows if isinstance(e, Estimate))
     for label, found in rows:
         if isinstance(found, str) or math.isnan(found.value):
             drawn.append(ForestRow(label, text=found if isinstance(found, str) else "–"))
             continue
-        # A ratio per unit of a finely measured quantity needs its third decimal.
-        text = f"{found:.3f}" if abs(found.high - found.low) < 0.1 else f"{found:.2f}"
-        text += f"   {p_text(found.p)}" if ratios else ""
+        text = f"{found:.{3 if fine else 2}f}" + (f"   {p_text(found.p)}" if ratios else "")
         low, high = (None, None) if math.isnan(found.low) else (found.low, found.high)
         drawn.append(ForestRow(label, found.value, low, high, text))
         reach += [found.value, *(end for end in (low, high) if end is not None)]
@@ -160,7 +160,7 @@ def linearity_plot(found: "Linearity", ratio_name: str) -> Plot:
 
 
 def p_text(p: float) -> str:
-    return f"p = {format_p(p)}".replace("= <", "< ")
+    return f"p = {format_p(p)}".replace("= <", "< ").replace(" ", "\N{NO-BREAK SPACE}")
 
 
 def _round_ticks(end: float) -> tuple[float, ...]:

@@ -1,5 +1,6 @@
 """From a table's columns to the arrays of an analysis, counting the rows that are left out."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -78,13 +79,16 @@ def refuse(table: Table, column: str, wrong: Array, complaint: str) -> None:
 
 
 def labels(table: Table, column: str) -> Array:
-    """Categories. 2 and 2.0 are one, and so are yes and Y."""
+    """Categories. 2 and 2.0 are one, as are yes and Y, pT3a and T3a, and 3+4 and 7 (3+4)."""
     texts = table.labels(column)
     for read in (table.yes_no, table.numbers):
         with suppress(InputError):
             spelling: dict[float, str] = {}
             pairs = zip(read(column).tolist(), texts, strict=True)
             return np.array([spelling.setdefault(key, text) if text else "" for key, text in pairs])
+    for standard in (_gleason_scores, _t_stages):
+        with suppress(InputError):
+            return np.array(standard(table, column))
     return np.array([text or "" for text in texts])
 
 
@@ -97,6 +101,19 @@ def variable(table: Table, column: str) -> Array:
     if 2 * sum(counts[text] for text in numeric) > counts.total():
         return table.numbers(column)
     return labels(table, column)
+
+
+def _gleason_scores(table: Table, column: str) -> list[str]:
+    scores = table.parsed(column, cells.parse_gleason)
+    return [f"{score.primary}+{score.secondary}" if score else "" for score in scores]
+
+
+def _t_stages(table: Table, column: str) -> list[str]:
+    stages = table.parsed(column, cells.parse_t_stage)
+    bases = {stage.basis for stage in stages if stage and stage.basis}
+    if len(bases) > 1 or any(re.search("[nmy]", t.lower()) for t in table.text(column) if t):
+        raise InputError("These say more than the T category.")
+    return ["".join(bases) + stage.category if stage else "" for stage in stages]
 
 
 def _status(table: Table, columns: OutcomeColumns) -> Array:

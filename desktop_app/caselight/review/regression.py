@@ -25,6 +25,7 @@ from caselight.tables.table import Table
 
 MAX_PARAMETERS = 200
 _FEW_EVENTS_PER_PARAMETER = 10
+_HIGH_INFLATION = 10
 _CALL = re.compile(r"(log|log2|spline|category)\((.+)\)", re.IGNORECASE)
 _STRATA = "strata "
 
@@ -69,6 +70,11 @@ class RegressionResult:
             notes.append("The outcomes are separated, so these are Firth's penalised estimates.")
         if self.request.method == "cox" and self.sample.outcome.has_competing:
             notes.append("Competing events were censored, so the hazards are cause-specific.")
+        # A spline's or a product's columns overlap by construction.
+        single = [t.name for t in self.terms if len(t.columns) == 1]
+        inflated = [name for name in single if self.inflation[name] > _HIGH_INFLATION]
+        if inflated and not any(":" in term.name for term in self.terms):
+            notes.append(f"Nearly collinear, so unstable (VIF over 10): {', '.join(inflated)}.")
         if (support := self.fit.events_per_parameter) < _FEW_EVENTS_PER_PARAMETER:
             notes.append(f"With {support:.1f} events per parameter the model may be overfitted.")
         return notes

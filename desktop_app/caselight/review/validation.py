@@ -8,19 +8,18 @@ from typing import TypeVar
 
 import numpy as np
 
-from caselight.review import columns
-from caselight.review.columns import OutcomeColumns, Sample
+from caselight.review.columns import Sample
 from caselight.runtime.arrays import Array
 from caselight.runtime.errors import InputError
 from caselight.runtime.progress import SILENT, Progress
 from caselight.stats import accuracy, design, effects
 from caselight.stats.calibration import Calibration, calibration
+from caselight.stats.concordance import harrell_c, uno_c
 from caselight.stats.curve_tests import gray_test, log_rank
 from caselight.stats.decisions import Decision, decision_curve
 from caselight.stats.effects import Benefit
 from caselight.stats.estimates import Estimate, Significance
 from caselight.stats.outcome import Outcome
-from caselight.tables.table import Table
 
 Result = TypeVar("Result")
 
@@ -34,6 +33,14 @@ class Scored:
     risk: Array | None = None
     cut: float | None = None
     """High risk starts here. Left out, it is the threshold, or else the median."""
+    sd: float | None = None
+    """The unit of the ratio per SD. A locked model brings its training SD."""
+
+    def among(self, rows: Array) -> "Scored":
+        """A subgroup keeps the whole cohort's SD, so that its ratio can be compared."""
+        risk = None if self.risk is None else self.risk[rows]
+        sd = self.sd or float(self.values.std(ddof=1))
+        return Scored(self.name, self.values[rows], risk, self.cut, sd)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -80,58 +87,6 @@ class Validation:
     sample: Sample | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class ValidationRequest:
-    scores: tuple[str, ...]
-    outcome: OutcomeColumns
-    horizon: float | None = None
-    relative: bool = False
-    threshold: float | None = None
-    cut: float | None = None
-    by: str | None = None
-    treatment: str | None = None
-    replicates: int = 1000
-    seed: int = 0
-
-
-def validate_table(
-    table: Table,
-    request: ValidationRequest,
-    training: Table | None = None,
-    progress: Progress = SILENT,
-) -> Validation:
-    """Every score is judged on the same rows. ``training`` maps relative scores to risks."""
-    if training is not None and not request.relative:
-        raise InputError("A training table maps relative scores, but these are probabilities.")
-    with columns.naming(table):
-        values = {name: _score(table, name, request.relative) for name in request.scores}
-        by, treatment = f"{request.by} (subgroup)", f"{request.treatment} (treatment)"
-        if request.by:
-            values[by] = columns.labels(table, request.by)
-        if request.treatment:
-            values[treatment] = table.yes_no(request.treatment)
-        sample = columns.complete_rows(table, request.outcome, values)
-    scores = []
-    for name in dict.fromkeys(request.scores):
-        found = sample.values[name]
-        risk = None if request.relative else found
-        if training is not None:
-            risk = _risk_map(training, name, request, sample)(found)
-        scores.append(Scored(name, found, risk, request.cut))
-    study = Study(
-        sample.outcome,
-        request.horizon,
-        request.threshold,
-        sample.values.get(by),
-        sample.values.get(treatment),
-        request.replicates,
-        request.seed,
-    )
-    with columns.naming(table):
-        result = validate(scores, study, progress)
-    return replace(result, sample=sample, notes=sample.notes + result.notes)
-
-
 def validate(scores: Sequence[Scored], study: Study, progress: Progress = SILENT) -> Validation:
     study.outcome.require_horizon(study.horizon)
     if study.threshold is not None and not 0 < study.threshold < 1:
@@ -153,12 +108,10 @@ def validate(scores: Sequence[Scored], study: Study, progress: Progress = SILENT
         progress.check()
         rows = np.flatnonzero(np.asarray(study.subgroups).astype(str) == level)
         within = Study(study.outcome[rows], study.horizon, study.threshold, replicates=0)
-        theirs = [
-            Scored(s.name, s.values[rows], None if s.risk is None else s.risk[rows], s.cut)
-            for s in scores
-        ]
+        theirs = [score.among(rows) for score in scores]
         if found := _attempt(notes, f"Subgroup {level}", partial(validate, theirs, within)):
             subgroups[level] = found
+            notes += [f"Subgroup {level}: {note}" for note in found.notes if note not in notes]
     return Validation(study, judgements, subgroups, tuple(notes))
 
 
@@ -167,14 +120,12 @@ def _judge(
 ) -> Judgement:
     values, risk, outcome, horizon = score.values, score.risk, study.outcome, study.horizon
     attempt = partial(_attempt, notes)
-    per_sd = partial(effects.ratio_per_sd, values, outcome)
+    per_sd = partial(effects.ratio_per_sd, values, outcome, sd=score.sd)
     measures: dict[str, Estimate | None] = {
         "auc": accuracy.auc(values, outcome, horizon),
         "ratio_per_sd": attempt(f"The ratio per SD of {score.name}", per_sd),
     }
     if horizon is not None:
-        from caselight.stats.concordance import harrell_c, uno_c
-
         measures["harrell_c"] = harrell_c(values, outcome).c
         measures["uno_c"] = uno_c(values, outcome, horizon).c
     if risk is not None:
@@ -271,24 +222,3 @@ def _attempt(notes: list[str], what: str, compute: Callable[[], Result]) -> Resu
     except InputError as error:
         notes.append(f"{what} is not given. {error}")
         return None
-
-
-def _score(table: Table, name: str, relative: bool) -> Array:
-    values = columns.variable(table, name)
-    values = values if values.dtype.kind == "f" else table.numbers(name)
-    if not relative:
-        advice = "is not a probability. Give risks from 0 to 1, or declare the score relative."
-        columns.refuse(table, name, (values < 0) | (values > 1), advice)
-    return values
-
-
-def _risk_map(
-    training: Table, name: str, request: ValidationRequest, judged: Sample
-) -> effects.RiskMap:
-    with columns.naming(training):
-        sample = columns.complete_rows(
-            training, request.outcome, {name: _score(training, name, True)}
-        )
-        if np.array_equal(np.sort(sample.values[name]), np.sort(judged.values[name])):
-            raise InputError("These are the patients being judged, so they cannot train the map.")
-        return effects.fit_risk_map(sample.values[name], sample.outcome, request.horizon)

@@ -54,9 +54,9 @@ def score_record(judged: Judgement) -> Record:
                 record[f"{name}_p"] = found and found.p
     fit = judged.calibration
     return record | {
-        **with_interval("calibration_in_the_large", fit and fit.in_the_large),
-        **with_interval("calibration_intercept", fit and fit.intercept),
-        **with_interval("calibration_slope", fit and fit.slope),
+        **with_interval("calibration_in_the_large", fit.in_the_large if fit else None),
+        **with_interval("calibration_intercept", fit.intercept if fit else None),
+        **with_interval("calibration_slope", fit.slope if fit else None),
         "observed_over_expected": fit and fit.observed_over_expected,
         "ici": fit and fit.errors[0],
         "spiegelhalter_z": fit and fit.spiegelhalter.statistic,

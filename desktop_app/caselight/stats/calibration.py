@@ -102,7 +102,7 @@ def _smoothed(risk: Array, cases: Array, weights: Array) -> Array:
     for centre in levels[anchors]:
         distance = np.abs(risk - centre)
         radius = np.partition(distance, span - 1)[span - 1]
-        near = distance / radius if radius else 1.0 * (distance > 0)
+        near = np.minimum(distance, radius) / radius if radius else 1.0 * (distance > 0)
         mass = weights * np.where(near <= 0.001, 1, (near <= 0.999) * (1 - near**3) ** 3)
         mass = mass / mass.sum() if mass.any() else weights / weights.sum()
         offset = risk - mass @ risk

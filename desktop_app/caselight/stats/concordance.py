@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from caselight.runtime.arrays import Array
-from caselight.runtime.parallel import kernel
 from caselight.stats.accuracy import require_scores
 from caselight.stats.curves import Counts, previous, ratio
 from caselight.stats.estimates import Estimate
@@ -56,27 +55,20 @@ def _concordance(score: Array, outcome: Outcome, weight: Array) -> Concordance:
     )
 
 
-@kernel()
 def _compare_with_earlier(moment: Array, rank: Array, weight: Array) -> Array:
-    """Per row, the weight of earlier rows with a lower, equal and higher rank (a Fenwick tree)."""
-    order = np.argsort(moment)
-    tree, equal = np.zeros(len(rank) + 1), np.zeros(len(rank))
-    result = np.zeros((len(rank), 3))
-    entered, total = 0, 0.0
-    for row in order:
-        while moment[order[entered]] < moment[row]:
-            earlier = order[entered]
-            equal[rank[earlier]] += weight[earlier]
-            total += weight[earlier]
-            node = rank[earlier] + 1
-            while node < len(tree):
-                tree[node] += weight[earlier]
-                node += node & -node
-            entered += 1
-        node, lower = rank[row], 0.0
-        while node > 0:
-            lower += tree[node]
-            node -= node & -node
-        result[row, 0], result[row, 1] = lower, equal[rank[row]]
-        result[row, 2] = total - lower - equal[rank[row]]
+    """Per row, the weight of earlier rows with a lower, an equal and a higher rank.
+
+    In time order the earlier rows are a prefix, which is one block for each bit of its length.
+    """
+    order, n = np.argsort(moment), len(rank)
+    earlier = np.searchsorted(moment[order], moment)
+    result = np.zeros((n, 3))
+    for bit in range(n.bit_length()):
+        keys = (np.arange(n) >> bit) * n + rank[order]
+        by_key = np.argsort(keys)
+        running = np.r_[0, np.cumsum(weight[order][by_key])]
+        rows = np.flatnonzero(earlier >> bit & 1)
+        block = ((earlier[rows] >> bit) - 1) * n
+        edges = np.column_stack([block, block + rank[rows], block + rank[rows] + 1, block + n])
+        result[rows] += np.diff(running[np.searchsorted(keys[by_key], edges)])
     return result

@@ -114,7 +114,7 @@ def linearity(
     knots = design.spline_knots(name, values, 4 if outcome.events >= 50 else 3)
     term = design.spline(name, values, knots)
     fit = fit_terms([term, *adjusted_for], outcome, method, strata)
-    grid = np.linspace(*np.quantile(values, [0.025, 0.975]), 60)
+    grid = np.linspace(np.quantile(values, 0.025), np.quantile(values, 0.975), 60)
     basis = design.spline(name, np.r_[np.median(values), grid], knots).x
     weights = np.zeros((len(grid), len(fit.names)))
     weights[:, [fit.names.index(column) for column in term.columns]] = basis[1:] - basis[0]

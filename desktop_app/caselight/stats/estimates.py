@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from statistics import NormalDist
+from typing import SupportsFloat
 
 Z95 = NormalDist().inv_cdf(0.975)
 
@@ -19,7 +20,10 @@ class Estimate:
 
     @classmethod
     def normal(
-        cls, value: float, se: float, limits: tuple[float, float] = (-math.inf, math.inf)
+        cls,
+        value: SupportsFloat,
+        se: SupportsFloat,
+        limits: tuple[float, float] = (-math.inf, math.inf),
     ) -> "Estimate":
         value, se = float(value), float(se)
         low, high = max(value - Z95 * se, limits[0]), min(value + Z95 * se, limits[1])
@@ -47,10 +51,10 @@ class Significance:
     df: float = math.nan
 
     @classmethod
-    def chi_squared(cls, statistic: float, df: int) -> "Significance":
+    def chi_squared(cls, statistic: SupportsFloat, df: int) -> "Significance":
         from scipy.special import chdtrc
 
-        return cls(float(statistic), float(chdtrc(df, max(statistic, 0))), df)
+        return cls(float(statistic), float(chdtrc(df, max(float(statistic), 0))), df)
 
 
 def normal_p(z: float) -> float:

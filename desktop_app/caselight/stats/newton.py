@@ -76,10 +76,10 @@ def standardise(
 def _refuse_collinear(scaled: Array, names: Sequence[str]) -> None:
     if len(names) >= len(scaled):
         raise InputError(f"{len(scaled)} rows are too few to fit {len(names)} terms.")
-    triangle = np.linalg.qr(scaled / np.sqrt(len(scaled)), mode="r")
-    for index in np.flatnonzero(np.abs(np.diag(triangle)) < _COLLINEAR)[:1]:
+    triangle = np.asarray(np.linalg.qr(scaled / np.sqrt(len(scaled)), mode="r"))
+    for index in np.flatnonzero(np.abs(np.diag(triangle)) < _COLLINEAR)[:1].tolist():
         weights = np.linalg.solve(triangle[:index, :index], triangle[:index, index])
-        partners = ", ".join(names[n] for n in np.flatnonzero(np.abs(weights) > 1e-4))
+        partners = ", ".join(names[n] for n in np.flatnonzero(np.abs(weights) > 1e-4).tolist())
         raise InputError(
             f"{names[index]} is collinear with {partners}: it can be computed from "
             "them, so their effects cannot be told apart. Leave one out."

@@ -196,7 +196,7 @@ def _flat_direction(information: Array, reference: Array) -> Array | None:
 
 def _refuse_uninformative(information: Array, names: Sequence[str]) -> None:
     if (direction := _flat_direction(information, information)) is not None:
-        culprits = ", ".join(names[n] for n in np.flatnonzero(np.abs(direction) > 1e-3))
+        culprits = ", ".join(names[n] for n in np.flatnonzero(np.abs(direction) > 1e-3).tolist())
         raise InputError(
             f"The effect of {culprits} cannot be estimated: among those at risk at each event, "
             "it is constant or collinear. A covariate cannot also be the stratum."

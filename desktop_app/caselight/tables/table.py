@@ -122,12 +122,15 @@ class Table:
 
     def _number_parser(self, texts: Array, unit: str) -> Callable[[str], float]:
         marks = _decimal_marks(texts.tolist(), unit)
-        # Another column's decimal comma may be a slip, so it never turns 1.234 into 1234.
         known = marks or self._table_marks
+        # People mix 2,5 and 1.234 by hand, so a comma alone never turns 1.234 into 1234.
+        grouped = _decimal_marks((t for t in texts.tolist() if "." in t), unit) == {","}
 
         def parse(text: str) -> float:
             if len(set(cells.number_readings(text, unit).values())) < 2:
                 return cells.parse_number(text, unit=unit)
+            if grouped:
+                return cells.parse_number(text, ",", unit)
             if "." in text:
                 if "." in marks or (not marks and self._has_decimal_points):
                     return cells.parse_number(text, ".", unit)

@@ -78,7 +78,7 @@ def command(
     from caselight.review import validation_exhibits
     from caselight.review.columns import OutcomeColumns
     from caselight.review.exhibits import save_exhibits
-    from caselight.review.validation import ValidationRequest, validate_table
+    from caselight.review.table_validation import ValidationRequest, validate_table
     from caselight.tables.reading import read_table
 
     if (time is None) != (horizon is None):
