@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field, fields, replace
 from datetime import datetime
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any, get_args, get_origin
 
-from caselight.cases.records import Alignment, CaseSlide, TimePoint
+from caselight.cases.records import Alignment, CaseSlide, Landmark, TimePoint
 from caselight.cases.slide_records import Exclusion, Inclusion, ReaderTag
 from caselight.contours.structure import Structure
 from caselight.imaging.series import Patient, Series
@@ -23,6 +23,7 @@ class Case:
     time_points: tuple[TimePoint, ...] = ()
     structures: tuple[Structure, ...] = ()
     alignments: tuple[Alignment, ...] = ()
+    landmarks: tuple[Landmark, ...] = ()
     slides: tuple[CaseSlide, ...] = ()
     scored_specimen: str = ""
     """Where the slides are of several specimens, the one that models read."""
@@ -88,6 +89,10 @@ class Case:
     def lesion_at(self, lesion_id: str, point: TimePoint) -> Structure | None:
         return next((s for s in self.structures_at(point) if s.lesion_id == lesion_id), None)
 
+    def landmarks_of(self, point: TimePoint) -> tuple[Landmark, ...]:
+        wanted = point.id, self.timeline[0].id
+        return tuple(mark for mark in self.landmarks if (mark.moving_id, mark.fixed_id) == wanted)
+
     def alignment(self, point: TimePoint) -> Alignment | None:
         """The time point's registration to the first; none if an earlier scan has come since."""
         wanted = point.id, self.timeline[0].id
@@ -98,7 +103,6 @@ def record_id(record: Any) -> str:
     return str(record.uid if isinstance(record, Series) else record.id)
 
 
-@cache
 def _kind_of(record_type: type) -> str:
     tuples = (part for part in fields(Case) if get_origin(part.type) is tuple)
     return next(part.name for part in tuples if get_args(part.type)[0] is record_type)

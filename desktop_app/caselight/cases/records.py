@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
 
+from caselight.imaging.geometry import Vector
 from caselight.imaging.series import Series
 from caselight.models.sources import Phase
 from caselight.pathology.slide_file import SlideFile
@@ -50,7 +51,7 @@ class Verdict(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Alignment:
-    """The registration of the time point ``moving_id`` to ``fixed_id``, and the reader's verdict."""
+    """The registration of time point ``moving_id`` to ``fixed_id``, and the reader's verdict."""
 
     moving_id: str
     fixed_id: str
@@ -66,6 +67,17 @@ class Alignment:
     @property
     def is_usable(self) -> bool:
         return not self.registration.failed and self.verdict != Verdict.REJECTED
+
+
+@dataclass(frozen=True, slots=True)
+class Landmark:
+    """One spot of the anatomy, clicked on both time points to check their registration."""
+
+    moving_id: str
+    fixed_id: str
+    moving_mm: Vector
+    fixed_mm: Vector
+    id: str = field(default_factory=new_id)
 
 
 @dataclass(frozen=True, slots=True)

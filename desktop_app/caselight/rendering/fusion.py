@@ -52,7 +52,8 @@ SUV_WINDOW, PSMA_SUV_WINDOW = Window(0, 5), Window(0, 10)
 _RAMP = np.linspace(0, 1, 256)[:, None]
 GREY = np.rint(255 * _RAMP).astype(np.uint8).repeat(3, 1)
 INVERSE_GREY = GREY[::-1]
-HOT = np.rint(255 * np.clip((_RAMP - [0, 0.36, 0.74]) / [0.36, 0.38, 0.26], 0, 1)).astype(np.uint8)
+# It stops at pale yellow, so that saturated uptake is never mistaken for bone.
+HOT = np.rint(255 * np.clip((_RAMP - [0, 0.3, 0.78]) / [0.34, 0.62, 0.44], 0, 1)).astype(np.uint8)
 
 
 def coloured(levels: Array, colours: Array) -> Array:

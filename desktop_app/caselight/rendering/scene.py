@@ -46,8 +46,17 @@ class Scene:
     def pet_colours(self) -> Array:
         return HOT if self.anatomy else INVERSE_GREY
 
+    @property
+    def legend(self) -> tuple[Array, tuple[str, str]] | None:
+        """The colours and end labels of a scale other than the PET's."""
+        return None
+
     def raster(self, plane: Plane) -> Raster:
         return raster_over(plane, self.grid.corners_mm, self.grid, FINEST_PIXEL_MM)
+
+    def lines(self, plane: Plane) -> list[Array]:
+        """Lines to draw over the picture, in the plane's millimetres."""
+        return []
 
     def picture(self, plane: Plane) -> Picture:
         raster = self.raster(plane)

@@ -90,11 +90,10 @@ def _home_of_label_map(case: Case, labels: Series) -> tuple[TimePoint, Series]:
         for series in filter(None, map(case.series_with, point.series_uids))
         if series.grid and series.grid.box.contains(grid.centre_mm)
     ]
-    for fits in (
-        lambda series: series.grid.has_same_voxels(grid),
-        lambda series: series.paths[0].parent == path.parent,
-    ):
-        candidates = [each for each in candidates if fits(each[1])] or candidates
+    candidates = [
+        (p, s) for p, s in candidates if usable_grid(s).has_same_voxels(grid)
+    ] or candidates
+    candidates = [(p, s) for p, s in candidates if s.paths[0].parent == path.parent] or candidates
     return _only(case, list(dict.fromkeys(point for point, _ in candidates)), path)
 
 

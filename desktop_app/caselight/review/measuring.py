@@ -1,6 +1,7 @@
 """Volume, uptake and radiomics of a case's structures, natively or in the first scan's frame."""
 
-from typing import Literal
+from collections.abc import Mapping
+from typing import Any, Literal
 
 from caselight.cases.case import Case
 from caselight.cases.records import TimePoint
@@ -45,7 +46,7 @@ def quantities_task(
         lean_factor = suv_details(pet).lean_mass_factor if pet else None
         return quantities_of(region, by_units.get(Units.HU), by_units.get(Units.SUV), lean_factor)
 
-    needs = (
+    needs: tuple[Task[Any], ...] = (
         _region_task(case, structure, in_first_frame),
         *(_image_task(case, point, series, in_first_frame) for series in images),
     )
@@ -59,19 +60,32 @@ def features_task(
     settings: RadiomicsSettings,
     in_first_frame: bool = False,
 ) -> Task[Features]:
-    point = _time_point_of(case, structure)
-
     def compute(progress: Progress, region: Region, volume: Volume) -> Features:
         from caselight.radiomics.extraction import extract
 
         return extract(volume, region, settings, progress)
 
-    needs = (
-        _region_task(case, structure, in_first_frame),
-        _image_task(case, point, series_of(case, point, image), in_first_frame),
-    )
+    needs = _region_and_image(case, structure, image, in_first_frame)
     is_quick = len(settings.families) == 1 and structure.region.voxel_count < QUICK_VOXELS
     return Task("Computing radiomics", ("features", settings), compute, needs, is_quick)
+
+
+def noise_task(
+    case: Case,
+    structure: Structure,
+    image: Image,
+    settings: RadiomicsSettings,
+    in_first_frame: bool = False,
+) -> Task[Mapping[str, float]]:
+    """How far each feature moves when the contour is shifted, grown or shrunk slightly."""
+
+    def compute(progress: Progress, region: Region, volume: Volume) -> Mapping[str, float]:
+        from caselight.radiomics.noise import contour_noise
+
+        return contour_noise(volume, region, settings, progress)
+
+    needs = _region_and_image(case, structure, image, in_first_frame)
+    return Task("Estimating contouring noise", ("noise", settings), compute, needs)
 
 
 def series_of(case: Case, point: TimePoint, image: Image) -> Series:
@@ -138,6 +152,16 @@ def measured_value(case: Case, results: Results, source: Measured) -> float:
 
 def _time_point_of(case: Case, structure: Structure) -> TimePoint:
     return next(point for point in case.time_points if point.id == structure.time_point_id)
+
+
+def _region_and_image(
+    case: Case, structure: Structure, image: Image, in_first_frame: bool
+) -> tuple[Task[Region], Task[Volume]]:
+    point = _time_point_of(case, structure)
+    return (
+        _region_task(case, structure, in_first_frame),
+        _image_task(case, point, series_of(case, point, image), in_first_frame),
+    )
 
 
 def _region_task(case: Case, structure: Structure, in_first_frame: bool) -> Task[Region]:

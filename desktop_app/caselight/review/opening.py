@@ -3,18 +3,17 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import count
 from pathlib import Path
 
 from caselight.cases.case import Case
 from caselight.cases.file import SUFFIX, read_case
-from caselight.cases.records import CaseSlide, TimePoint
+from caselight.cases.records import Alignment, CaseSlide, Landmark, TimePoint
 from caselight.imaging.pairing import PairedStudy, pair_studies
 from caselight.imaging.series import Series, corrected, with_units
 from caselight.pathology.slide_file import SlideFile
 from caselight.review.findings import Findings
 from caselight.runtime.errors import InputError
-from caselight.runtime.files import own_folder
+from caselight.runtime.files import numbered_paths, own_folder
 
 _UNNAMED = re.compile(r"(Scan \d+)?")
 
@@ -69,7 +68,8 @@ def with_names(case: Case, names: Sequence[str]) -> Case:
 
 
 def without_time_point(case: Case, point: TimePoint) -> Case:
-    alignments = (a for a in case.alignments if point.id in (a.fixed_id, a.moving_id))
+    links: list[Alignment | Landmark] = [*case.alignments, *case.landmarks]
+    alignments = (link for link in links if point.id in (link.fixed_id, link.moving_id))
     series = (series for series in case.series if series.uid in point.series_uids)
     return case.remove(point, *case.structures_at(point), *alignments, *series)
 
@@ -98,9 +98,7 @@ def _candidate_paths(found: Findings) -> Iterator[Path]:
     names = [patient.id for patient in found.patients]
     names += [series.paths[0].name.partition(".")[0] for series in found.series if series.paths]
     names += [slide.path.stem for slide in found.slides]
-    name = re.sub(r"[^\w .-]+", "_", next(filter(None, names), "")).strip(" .")[:60] or "Case"
-    for number in count(1):
-        yield own_folder("documents") / f"{name}{f' ({number})' if number > 1 else ''}{SUFFIX}"
+    return numbered_paths(own_folder("documents"), next(filter(None, names), "Case"), SUFFIX)
 
 
 def _moved(slide: CaseSlide, file: SlideFile) -> CaseSlide:

@@ -1,10 +1,12 @@
 """Where Caselight keeps its own files, and how it writes any file."""
 
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import Literal
 
@@ -41,3 +43,14 @@ def atomic_path(target: Path) -> Iterator[Path]:
     finally:
         if scratch:
             shutil.rmtree(scratch, ignore_errors=True)
+
+
+def numbered_paths(folder: Path, name: str, suffix: str = "") -> Iterator[Path]:
+    """``name``, then ``name (2)`` and so on, with any text made safe as a file name."""
+    stem = re.sub(r"[^\w .-]+", "_", name).strip(" .")[:60] or "Untitled"
+    yield folder / f"{stem}{suffix}"
+    yield from (folder / f"{stem} ({number}){suffix}" for number in count(2))
+
+
+def free_path(folder: Path, name: str, suffix: str = "") -> Path:
+    return next(path for path in numbered_paths(folder, name, suffix) if not path.exists())

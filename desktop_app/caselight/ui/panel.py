@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterable
 from typing import ClassVar
 
-from PySide6.QtCore import QTimer, Signal
+from PySide6.QtCore import QSize, QTimer, Signal
 from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QToolBar, QWidget
 
@@ -82,6 +82,7 @@ class Workspace(Panel):
     def __init__(self, workbench: Workbench) -> None:
         super().__init__(workbench)
         self.toolbar = QToolBar(f"{self.title} tools", movable=False)
+        self.toolbar.setIconSize(QSize(20, 20))
 
     def reveal(self, target: object) -> bool:
         """Bring the target into view, if it is of a kind that this workspace shows."""

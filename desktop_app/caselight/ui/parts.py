@@ -4,6 +4,8 @@ from caselight.ui.panel import Workspace
 from caselight.ui.panels.case_tree.panel import CasePanel
 from caselight.ui.panels.clinical.panel import ClinicalPanel
 from caselight.ui.panels.measurements import MeasurementsPanel
+from caselight.ui.panels.radiomics.panel import RadiomicsPanel
+from caselight.ui.panels.registration.panel import RegistrationPanel
 from caselight.ui.panels.risk.panel import RiskPanel
 from caselight.ui.shell.docks import Area, Place
 from caselight.ui.workspaces.petct.workspace import PetCtWorkspace
@@ -11,7 +13,7 @@ from caselight.ui.workspaces.petct.workspace import PetCtWorkspace
 WORKSPACES: tuple[type[Workspace], ...] = (PetCtWorkspace,)
 
 PLACES = (
-    Place(Area.LeftDockWidgetArea, (CasePanel, ClinicalPanel), (260, 600)),
+    Place(Area.LeftDockWidgetArea, (CasePanel, ClinicalPanel, RegistrationPanel), (260, 600)),
     Place(Area.RightDockWidgetArea, (RiskPanel,), (350, 300)),
-    Place(Area.RightDockWidgetArea, (MeasurementsPanel,), (350, 300)),
+    Place(Area.RightDockWidgetArea, (MeasurementsPanel, RadiomicsPanel), (350, 300)),
 )

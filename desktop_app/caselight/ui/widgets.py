@@ -1,13 +1,16 @@
 """Small widgets in the house style. A ``role`` picks a rule of the style sheet."""
 
 import html
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TypeVar
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
+    QCheckBox,
+    QComboBox,
+    QDoubleSpinBox,
     QHBoxLayout,
     QLabel,
     QLayout,
@@ -73,6 +76,37 @@ def button(text: str, on_click: Callable[[], object], role: str = "") -> QPushBu
     return widget
 
 
+def choice(options: Iterable[str], on_pick: Callable[[str], object], tip: str = "") -> QComboBox:
+    """A drop-down list that never takes the keyboard from the images."""
+    widget = QComboBox()
+    widget.addItems([str(option) for option in options])
+    widget.setToolTip(tip)
+    widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    widget.textActivated.connect(on_pick)
+    return widget
+
+
+def tick_box(text: str, on_toggle: Callable[[], object] = lambda: None) -> QCheckBox:
+    widget = QCheckBox(literal(text))
+    widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    widget.clicked.connect(lambda: on_toggle())
+    return widget
+
+
+def number_box(
+    value: float, low: float, high: float, decimals: int, unit: str = ""
+) -> QDoubleSpinBox:
+    """Return hands the keyboard back, so that the one-key shortcuts work again."""
+    widget = QDoubleSpinBox(
+        decimals=decimals, minimum=low, maximum=high, suffix=unit and f" {unit}"
+    )
+    widget.setValue(value)
+    widget.setKeyboardTracking(False)
+    widget.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+    widget.editingFinished.connect(widget.clearFocus)
+    return widget
+
+
 def icon_button(name: str, tip: str, on_click: Callable[[], object]) -> QToolButton:
     widget = QToolButton()
     widget.setIcon(icon(name))
@@ -88,6 +122,14 @@ def row(*parts: QWidget | QLayout | None, margin: int = 0, spacing: int = 6) -> 
 
 def column(*parts: QWidget | QLayout | None, margin: int = 0, spacing: int = 6) -> QVBoxLayout:
     return _filled(QVBoxLayout(), parts, margin, spacing)
+
+
+def empty(layout: QLayout) -> None:
+    """Delete a layout's widgets."""
+    while item := layout.takeAt(0):
+        if old := item.widget():
+            old.hide()
+            old.deleteLater()
 
 
 def holding(layout: QLayout) -> QWidget:

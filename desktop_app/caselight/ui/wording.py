@@ -27,3 +27,11 @@ def number_text(value: float | None, decimals: int, signed: bool = False) -> str
     if value is None or not math.isfinite(value):
         return "–"
     return f"{value:{'+' if signed else ''}z.{decimals}f}".replace("-", "−")
+
+
+def significant_text(value: float, digits: int = 3) -> str:
+    """For numbers of any size, in at most about seven characters."""
+    if not math.isfinite(value):
+        return "–"
+    text = f"{value:.0f}" if 10 ** (digits - 1) <= abs(value) < 1e6 else f"{value:.{digits}g}"
+    return text.replace("e+0", "e").replace("e+", "e").replace("e-0", "e-").replace("-", "−")

@@ -75,7 +75,7 @@ class Workbench(QObject):
     @property
     def structure(self) -> Structure | None:
         point = self.time_point
-        return point and self.case.lesion_at(self.selection.lesion_id, point)
+        return self.case.lesion_at(self.selection.lesion_id, point) if point else None
 
     @property
     def slide(self) -> CaseSlide | None:
@@ -90,6 +90,14 @@ class Workbench(QObject):
         """One step of the undo history, saved at once. The label follows "Undo" in the menu."""
         if self.document:
             self.document.edit(label, case)
+
+    def undo(self) -> None:
+        if self.document:
+            self.document.undo()
+
+    def redo(self) -> None:
+        if self.document:
+            self.document.redo()
 
     def switch_to(self, document: CaseDocument | None) -> None:
         for job in self._case_jobs:

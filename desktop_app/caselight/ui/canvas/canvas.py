@@ -62,6 +62,9 @@ class Canvas(QWidget):
     def show_picture(self, layer: str, picture: Picture | None) -> None:
         self._napari.show_picture(layer, picture)
 
+    def set_background(self, background: str) -> None:
+        self._napari.set_background(background)
+
     def paint_overlay(self, painter: QPainter) -> None:
         """Draw over the pictures, in screen pixels."""
 

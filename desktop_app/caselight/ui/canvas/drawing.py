@@ -25,7 +25,7 @@ def polygon_of(points: Array) -> QPolygonF:
     """From (n, 2) points, copied in one step."""
     polygon = QPolygonF()
     polygon.resize(len(points))
-    memory = VoidPtr(polygon.data(), points.size * 8, True)
+    memory = VoidPtr(polygon.data(), points.size * 8, True)  # type: ignore[call-arg, arg-type]
     np.frombuffer(memory, np.float64)[:] = points.ravel()  # type: ignore[call-overload]
     return polygon
 

@@ -39,7 +39,8 @@ class NapariView:
         from napari.qt import QtViewer
 
         self._viewer = ViewerModel()
-        self._viewer.canvas.background_color_override = background
+        self._background = ""
+        self.set_background(background)
         self._layers = {
             name: _Layer(
                 self._viewer.add_image(
@@ -78,6 +79,10 @@ class NapariView:
         if before is None or (before.origin, before.pixel) != (picture.origin, picture.pixel):
             (left, top), (width, height) = picture.origin, picture.pixel
             layer.affine = [[height, 0, top + height / 2], [0, width, left + width / 2], [0, 0, 1]]
+
+    def set_background(self, background: str) -> None:
+        if background != self._background:
+            self._viewer.canvas.background_color_override = self._background = background
 
     def look_at(self, centre: tuple[float, float], zoom: float) -> None:
         camera = self._viewer.scene.camera

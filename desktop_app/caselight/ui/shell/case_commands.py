@@ -40,7 +40,7 @@ def case_commands(workbench: Workbench, opener: Opener) -> list[list[Command]]:
     history = [
         Command(
             "Undo",
-            lambda: workbench.document and workbench.document.undo(),
+            workbench.undo,
             "Edit",
             "Ctrl+Z",
             enabled=past,
@@ -48,7 +48,7 @@ def case_commands(workbench: Workbench, opener: Opener) -> list[list[Command]]:
         ),
         Command(
             "Redo",
-            lambda: workbench.document and workbench.document.redo(),
+            workbench.redo,
             "Edit",
             "Ctrl+Shift+Z",
             enabled=future,

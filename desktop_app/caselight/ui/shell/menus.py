@@ -44,7 +44,8 @@ def show_shortcuts(parent: QWidget, actions: Iterable[CommandAction]) -> None:
         for action in actions
         if action.command.shortcut
     ]
-    table = QTreeWidget(rootIsDecorated=False)
+    table = QTreeWidget()
+    table.setRootIsDecorated(False)
     table.setHeaderLabels(["To", "Use"])
     table.addTopLevelItems([QTreeWidgetItem(list(line)) for line in (*GESTURES, *keys)])
     table.resizeColumnToContents(0)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame
 
-from caselight.ui.widgets import button, column, icon_button, label, row, set_role
+from caselight.ui.widgets import button, column, empty, icon_button, label, row, set_role
 from caselight.ui.workbench import Notice
 
 
@@ -22,9 +22,7 @@ class NoticeBar(QFrame):
         self.hide()
 
     def show_notice(self, notice: Notice) -> None:
-        while (item := self._choices.takeAt(0)) and (old := item.widget()):
-            old.hide()
-            old.deleteLater()
+        empty(self._choices)
         for text, choice in notice.choices.items():
             self._choices.addWidget(button(text, self._dismissing(choice)))
         self.message.setText(notice.text)

@@ -18,7 +18,8 @@ class StatusBar(QStatusBar):
         self._workbench = workbench
         self._job: Job[Any] | None = None
         self.readout, self._step, self.saved = ElidedLabel("muted"), ElidedLabel(), label()
-        self._bar = QProgressBar(textVisible=False, minimumWidth=120, maximumWidth=120)
+        self._bar = QProgressBar(textVisible=False)
+        self._bar.setFixedWidth(120)
         self.cancel = icon_button("close", "Cancel", self._cancel)
         self._progress = holding(row(self._step, self._bar, self.cancel))
         self.setContentsMargins(6, 0, 6, 0)

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QFrame, QLabel, QWidget
 from caselight.ui.opener import Opener
 from caselight.ui.shell.preferences import recent_cases
 from caselight.ui.theme import icon
-from caselight.ui.widgets import STRETCH, button, column, label, plain_tip, row
+from caselight.ui.widgets import STRETCH, button, column, empty, label, plain_tip, row
 
 
 class Welcome(QWidget):
@@ -44,9 +44,7 @@ class Welcome(QWidget):
         self.setLayout(row(STRETCH, middle, STRETCH))
 
     def showEvent(self, event: QShowEvent) -> None:
-        while (item := self._recent.takeAt(0)) and (old := item.widget()):
-            old.hide()
-            old.deleteLater()
+        empty(self._recent)
         for path in recent_cases():
             link = button(path.stem, partial(self._opener.open_paths, [path]), "link")
             link.setToolTip(plain_tip(str(path)))

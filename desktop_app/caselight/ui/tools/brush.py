@@ -1,8 +1,7 @@
 """The brush and the eraser, sized in millimetres."""
 
-from PySide6.QtCore import Qt
 from PySide6.QtGui import QPainter
-from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QWidget
+from PySide6.QtWidgets import QWidget
 
 from caselight.contours.brush import stroke
 from caselight.contours.edits import subtract, union
@@ -12,7 +11,7 @@ from caselight.review.structuring import reshaped
 from caselight.ui.canvas.drawing import pen
 from caselight.ui.theme import colour
 from caselight.ui.tools.tool import Pointing, Tool, Toolbox
-from caselight.ui.widgets import label, row
+from caselight.ui.widgets import label, number_box, row, tick_box
 from caselight.ui.workspaces.petct.slice_pane import SlicePane
 
 GROWTH_PER_KEY = 1.25
@@ -21,16 +20,15 @@ GROWTH_PER_KEY = 1.25
 class BrushOptions(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.diameter_mm = QDoubleSpinBox(minimum=0.5, maximum=100, decimals=1, suffix=" mm")
-        self.diameter_mm.setValue(10)
-        self.sphere = QCheckBox("Sphere", focusPolicy=Qt.FocusPolicy.NoFocus)
+        self.diameter_mm = number_box(10, 0.5, 100, 1, "mm")
+        self.sphere = tick_box("Sphere")
         self.setLayout(row(label("Diameter", "muted"), self.diameter_mm, self.sphere))
 
 
 class Brush(Tool):
     title, shortcut, icon = "Brush", "B", "brush"
     edits = True
-    combine = staticmethod(union)
+    adds = True
 
     def __init__(self, box: Toolbox) -> None:
         super().__init__(box)
@@ -52,7 +50,9 @@ class Brush(Tool):
             radius_mm = self.settings.diameter_mm.value() / 2
             swept = stroke(draft.region.grid, self._last_mm, at.point_mm, radius_mm, normal)
             self._last_mm = at.point_mm
-            self.view.change(draft=reshaped(draft, self.combine(draft.region, swept)))
+            self.view.change(
+                draft=reshaped(draft, (union if self.adds else subtract)(draft.region, swept))
+            )
         self.hover(at)
 
     def release(self, at: Pointing) -> None:
@@ -82,10 +82,10 @@ class Brush(Tool):
     def paint(self, painter: QPainter, pane: SlicePane) -> None:
         if self._pointer and self._pointer.pane is pane:
             radius = pane.zoom * self.settings.diameter_mm.value() / 2
-            painter.setPen(pen(colour("text" if self.combine is union else "problem")))
+            painter.setPen(pen(colour("text" if self.adds else "problem")))
             painter.drawEllipse(pane.screen_position(self._pointer.point_mm), radius, radius)
 
 
 class Eraser(Brush):
     title, shortcut, icon = "Eraser", "E", "eraser"
-    combine = staticmethod(subtract)
+    adds = False

@@ -1,9 +1,19 @@
 """The tools, in the toolbar's order. The first is in hand when a case opens."""
 
+from caselight.ui.tools.box import BoxTool
 from caselight.ui.tools.brush import Brush, Eraser
+from caselight.ui.tools.landmarks import LandmarkTool
 from caselight.ui.tools.pointer import Pointer
 from caselight.ui.tools.ruler import Ruler
 from caselight.ui.tools.threshold import ThresholdTool
 from caselight.ui.tools.tool import Tool
 
-TOOLS: tuple[type[Tool], ...] = (Pointer, Brush, Eraser, ThresholdTool, Ruler)
+TOOLS: tuple[type[Tool], ...] = (
+    Pointer,
+    Brush,
+    Eraser,
+    ThresholdTool,
+    Ruler,
+    BoxTool,
+    LandmarkTool,
+)

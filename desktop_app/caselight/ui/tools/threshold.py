@@ -3,9 +3,8 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from PySide6.QtCore import Qt
 from PySide6.QtGui import QPainter
-from PySide6.QtWidgets import QComboBox, QDoubleSpinBox, QWidget
+from PySide6.QtWidgets import QWidget
 
 from caselight.contours.edits import intersect, union
 from caselight.contours.region import Region
@@ -15,7 +14,7 @@ from caselight.review.thresholding import lesion_task
 from caselight.runtime.errors import CaselightError, InputError
 from caselight.ui.theme import colour
 from caselight.ui.tools.tool import Pointing, Tool, Toolbox
-from caselight.ui.widgets import label, row
+from caselight.ui.widgets import choice, label, number_box, row
 from caselight.ui.workspaces.petct.slice_pane import SlicePane
 from caselight.uptake.threshold import Threshold
 
@@ -23,10 +22,9 @@ from caselight.uptake.threshold import Threshold
 class ThresholdOptions(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.kind = QComboBox(focusPolicy=Qt.FocusPolicy.NoFocus)
-        self.kind.addItems(["% of SUVmax", "Fixed SUV"])
-        self.percent = QDoubleSpinBox(minimum=1, maximum=100, decimals=0, suffix=" %", value=41)
-        self.suv = QDoubleSpinBox(minimum=0.1, maximum=200, decimals=1, singleStep=0.5, value=4)
+        self.kind = choice(["% of SUVmax", "Fixed SUV"], lambda _: None)
+        self.percent, self.suv = number_box(41, 1, 100, 0, "%"), number_box(4, 0.1, 200, 1)
+        self.suv.setSingleStep(0.5)
         self.preview = label(role="muted")
         self.setLayout(row(self.kind, self.percent, self.suv, self.preview))
         self.suv.hide()

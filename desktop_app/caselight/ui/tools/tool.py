@@ -39,8 +39,9 @@ class Tool:
     """A ``CaselightError`` raised by ``press`` is shown to the user."""
 
     title: ClassVar[str]
-    shortcut: ClassVar[str]
-    icon: ClassVar[str]
+    shortcut: ClassVar[str] = ""
+    icon: ClassVar[str] = ""
+    """A tool with no icon is not in the toolbar; a panel hands it out."""
     edits: ClassVar[bool] = False
     cursor: ClassVar[Qt.CursorShape] = Qt.CursorShape.CrossCursor
 
@@ -91,7 +92,8 @@ class Toolbox(QObject):
         self.tools = [kind(self) for kind in kinds]
         self.current = self.tools[0]
         toolbar = workspace.toolbar
-        for tool in self.tools:
+        view.tool_requested.connect(lambda kind: self.pick(self.tools[kinds.index(kind)]))
+        for tool in (tool for tool in self.tools if tool.icon):
             pick, is_picked = partial(self.pick, tool), partial(self._is_current, tool)
             command = Command(
                 tool.title, pick, "Contour", tool.shortcut, tool.icon, checked=is_picked

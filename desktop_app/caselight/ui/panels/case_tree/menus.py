@@ -27,7 +27,8 @@ def fill_menu(
             _time_point_menu(menu, workbench, subject, rename)
         case Series():
             menu.addAction(
-                "Details…", partial(show_series_details, menu.parentWidget(), workbench, subject)
+                "Details…",
+                partial(show_series_details, menu.parentWidget() or menu, workbench, subject),
             )
         case Structure():
             _structure_menu(menu, workbench, subject, rename)

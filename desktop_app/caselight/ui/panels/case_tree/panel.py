@@ -41,7 +41,9 @@ class CasePanel(Panel):
         self.items: dict[str, QTreeWidgetItem] = {}
         self._rows: dict[int, Row] = {}
         self._shape: list[list[str]] = []
-        self.tree = tree = QTreeWidget(headerHidden=True, columnCount=2, indentation=12)
+        self.tree = tree = QTreeWidget(columnCount=2)
+        tree.setHeaderHidden(True)
+        tree.setIndentation(12)
         tree.header().setStretchLastSection(False)
         tree.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
         tree.header().setSectionResizeMode(1, QHeaderView.ResizeMode.ResizeToContents)
@@ -117,7 +119,7 @@ class CasePanel(Panel):
                 workbench.case.put(toggled),
             )
         elif isinstance(subject, Series):
-            workbench.reveal_requested.emit(self._subject(item.parent()))
+            workbench.reveal_requested.emit(self._subject(item.parent() or item))
         elif subject:
             workbench.reveal_requested.emit(subject)
         self.refresh_soon()

@@ -6,21 +6,37 @@ from dataclasses import dataclass, replace
 from caselight.cases.case import Case
 from caselight.cases.records import TimePoint
 from caselight.contours.structure import Structure
-from caselight.imaging.geometry import Vector
+from caselight.imaging.geometry import Grid, Vector
 from caselight.imaging.series import Series
+from caselight.registration.result import Registration
+from caselight.rendering.check_scenes import (
+    JACOBIAN_WINDOW,
+    Checkerboard,
+    ColourOverlay,
+    DeformationGrid,
+    JacobianMap,
+)
 from caselight.rendering.reslicing import PointMap
 from caselight.rendering.scene import Layer, Scene
 from caselight.review.aligning import (
     contouring_grid,
     linked_point,
+    matching_series,
     registration_of,
     warped_region_task,
 )
 from caselight.review.images import volume_task
+from caselight.review.registration_checks import jacobian_task
 from caselight.review.results import PendingError, Results
 from caselight.runtime.errors import CaselightError, MissingError
 from caselight.ui.wording import date_text
-from caselight.ui.workspaces.petct.view import Crosshair, Images, View
+from caselight.ui.workspaces.petct.view import Crosshair, Images, Look, View, Warp
+
+_KEYS = {
+    Warp.COLOURS: "{first} magenta, {later} green",
+    Warp.FLICKER: "showing {later}",
+    Warp.JACOBIAN: "volume, {later} ÷ {first}",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +66,7 @@ def gather(case: Case, results: Results, view: View, point: TimePoint, at: Cross
         registration = registration_of(case, point)
     except MissingError:
         registration, remark = None, "not registered"
-    if not look.in_first_frame:
+    if look.warp == Warp.NATIVE:
         registration = None
     frame = first if registration else point
     waiting: list[str] = []
@@ -82,13 +98,22 @@ def gather(case: Case, results: Results, view: View, point: TimePoint, at: Cross
             with suppress(PendingError, CaselightError):
                 region = results.get(warped_region_task(structure.region, registration, grid))
                 structures.append(replace(structure, region=region))
-    facts = point.name, date_text(point.acquired), "Synthetic" if case.is_synthetic else ""
+    shown = _narrowed(measured, look.images)
+    if registration and look.warp != Warp.FUSED:
+        fixed, moving = matching_series(case, point)
+        layers = layer(fixed), layer(moving, registration.to_moving)
+        shown = _check_scene(look, results, grid, registration, *layers) or shown
+        remark = _KEYS.get(look.warp, remark).format(first=first.name, later=point.name)
+        if look.warp == Warp.FLICKER and not look.flicker_shows_later:
+            remark = f"showing {first.name}"
+    facts = point.name, date_text(point.acquired)
+    remarks = remark, "Synthetic" if case.is_synthetic else ""
     return Content(
         point,
         frame,
-        "\n".join(filter(None, (" · ".join(filter(None, facts)), remark))),
+        "\n".join(filter(None, (" · ".join(filter(None, facts)), *remarks))),
         measured,
-        _narrowed(measured, look.images),
+        shown,
         anatomy,
         pet,
         tuple(structures),
@@ -96,6 +121,31 @@ def gather(case: Case, results: Results, view: View, point: TimePoint, at: Cross
         next(iter([*map(str, errors), *waiting]), ""),
         tuple(errors),
     )
+
+
+def _check_scene(
+    look: Look,
+    results: Results,
+    grid: Grid,
+    registration: Registration,
+    fixed: Layer | None,
+    moving: Layer | None,
+) -> Scene | None:
+    if not (fixed and moving):
+        return None
+    match look.warp:
+        case Warp.CHECKERBOARD:
+            return Checkerboard(grid, fixed, other=moving)
+        case Warp.COLOURS:
+            return ColourOverlay(grid, fixed, other=moving)
+        case Warp.FLICKER:
+            return Scene(grid, moving if look.flicker_shows_later else fixed)
+        case Warp.GRID:
+            return DeformationGrid(grid, moving, registration=registration)
+    with suppress(PendingError, CaselightError):
+        jacobian = results.get(jacobian_task(registration, grid))
+        return JacobianMap(grid, fixed, other=Layer(jacobian, JACOBIAN_WINDOW))
+    return None
 
 
 def _narrowed(scene: Scene, images: Images) -> Scene:

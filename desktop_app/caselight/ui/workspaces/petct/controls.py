@@ -1,13 +1,11 @@
 """The toolbar's controls for how the images look."""
 
-from collections.abc import Callable, Iterable
-
-from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtWidgets import QComboBox, QDoubleSpinBox, QWidget
+from PySide6.QtCore import QSignalBlocker
+from PySide6.QtWidgets import QWidget
 
 from caselight.imaging.volume import Units
 from caselight.rendering.fusion import CT_PRESETS, Window
-from caselight.ui.widgets import STRETCH, label, row
+from caselight.ui.widgets import STRETCH, choice, label, number_box, row
 from caselight.ui.workspaces.petct.content import Content
 from caselight.ui.workspaces.petct.view import Images, Layout, View
 
@@ -17,14 +15,13 @@ class DisplayControls(QWidget):
         super().__init__()
         self._view = view
         self._content: Content | None = None
-        self.preset = _menu("CT window", CT_PRESETS, self.use_preset)
+        self.preset = choice(CT_PRESETS, self.use_preset, "CT window")
         self.preset.setPlaceholderText("Custom")
-        self.images = _menu("Images", Images, lambda name: view.change(images=Images(name)))
-        self.layout_menu = _menu("Layout", Layout, lambda name: view.change(layout=Layout(name)))
+        self.images = choice(Images, lambda name: view.change(images=Images(name)), "Images")
+        self.layout_menu = choice(Layout, lambda name: view.change(layout=Layout(name)), "Layout")
         self._pet_units = label("SUV", "muted")
-        self.pet_top = QDoubleSpinBox(
-            minimum=0.1, maximum=1e9, decimals=1, keyboardTracking=False, prefix="0 – "
-        )
+        self.pet_top = number_box(5, 0.1, 1e9, decimals=1)
+        self.pet_top.setPrefix("0 – ")
         self.pet_top.setToolTip("The top of the PET scale")
         self.pet_top.setFixedWidth(self.fontMetrics().horizontalAdvance("0 – 10000.0") + 26)
         self.pet_top.valueChanged.connect(self._set_pet_top)
@@ -56,10 +53,3 @@ class DisplayControls(QWidget):
     def _set_pet_top(self, top: float) -> None:
         if self._content and (series := self._content.pet_series):
             self._view.set_window(series, Window(0, top))
-
-
-def _menu(tip: str, options: Iterable[str], on_pick: Callable[[str], None]) -> QComboBox:
-    menu = QComboBox(toolTip=tip, focusPolicy=Qt.FocusPolicy.NoFocus)
-    menu.addItems([str(option) for option in options])
-    menu.textActivated.connect(on_pick)
-    return menu

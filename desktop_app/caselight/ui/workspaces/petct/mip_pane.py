@@ -51,7 +51,7 @@ class MipPane(Pane):
             raster, is_first = turntable.raster, self._drawn is None
             rgba = coloured(pet.window.to_bytes(values), INVERSE_GREY)
             self._drawn = turntable, degrees, pet.window
-            self.show_picture("image", picture := Picture(rgba, raster.origin, raster.pixel))
+            self.show_image(picture := Picture(rgba, raster.origin, raster.pixel))
             if is_first:
                 self.fit(QRectF(*picture.extent))
 

@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QWidget
 
 from caselight.imaging.volume import Units
 from caselight.rendering.fusion import Window
+from caselight.rendering.picture import Picture
 from caselight.rendering.planes import Plane
 from caselight.rendering.scene import Layer, Scene
 from caselight.runtime.arrays import Array
@@ -40,10 +41,17 @@ class Pane(Canvas):
         return self.content.shown if self.content else None
 
     @property
+    def is_light(self) -> bool:
+        """PET alone is drawn in inverse grey."""
+        return bool((scene := self.scene) and scene.pet and not scene.anatomy)
+
+    @property
     def ink(self) -> QColor:
-        """Dark over inverse grey, and light otherwise."""
-        scene = self.scene
-        return QColor("#20262e") if scene and scene.pet and not scene.anatomy else colour("text")
+        return colour("raised" if self.is_light else "text")
+
+    def show_image(self, picture: Picture) -> None:
+        self.set_background("white" if self.is_light else "black")
+        self.show_picture("image", picture)
 
     @property
     def inner(self) -> QRectF:
@@ -75,6 +83,8 @@ class Pane(Canvas):
             window, units = scene.pet.window, scene.pet.volume.units
             top = f"{'SUV' if units == Units.SUV else units} {window.high:.3g}"
             draw_colour_bar(painter, inner, scene.pet_colours, (f"{window.low:.3g}", top), ink)
+        elif scene and scene.legend:
+            draw_colour_bar(painter, inner, *scene.legend, ink)
         if content.message:
             shade = colour("problem") if content.errors else ink
             draw_text(

@@ -24,10 +24,11 @@ from caselight.ui.workspaces.petct.view import Layout, View
 
 MOST_SIDE_BY_SIDE = 4
 GAP = 2
-AXIAL, CORONAL, SAGITTAL, MIP = *Orientation, None
+AXIAL, CORONAL, SAGITTAL = Orientation.AXIAL, Orientation.CORONAL, Orientation.SAGITTAL
+MIP = None
 
 # Left, top, width and height, as shares of the workspace.
-_SHARES = {
+_SHARES: dict[Layout, dict[Orientation | None, tuple[float, float, float, float]]] = {
     Layout.PLANES: {
         AXIAL: (0, 0, 0.5, 0.5),
         CORONAL: (0.5, 0, 0.5, 0.5),
@@ -102,6 +103,8 @@ class PaneGrid(QWidget):
             pane.clear()
         if [(s.share, p) for s, p in filled] != [(s.share, p) for s, p in self.filled]:
             self._maximised = None
+        if self._message:
+            self.update()
         self.filled, self._message = filled, ""
         self._arrange()
 

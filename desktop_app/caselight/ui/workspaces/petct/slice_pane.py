@@ -1,8 +1,10 @@
 """One plane through one time point."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPolygonF
+from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPen, QPolygonF
 from PySide6.QtWidgets import QWidget
 
 from caselight.contours.region import Region
@@ -11,6 +13,7 @@ from caselight.rendering.outlines import outline
 from caselight.rendering.planes import Orientation, Plane, plane_through, slice_number
 from caselight.rendering.scene import Scene
 from caselight.ui.canvas.drawing import draw_scale_bar, pen, polygon_of
+from caselight.ui.theme import colour
 from caselight.ui.tools.tool import Pointing, Toolbox
 from caselight.ui.workbench import Workbench
 from caselight.ui.workspaces.petct.content import Content
@@ -39,7 +42,7 @@ class SlicePane(Pane):
             self._outlines.clear()
         if self._drawn != (content.shown, plane):
             self._drawn = content.shown, plane
-            self.show_picture("image", content.shown.picture(plane))
+            self.show_image(content.shown.picture(plane))
         if is_new_view or (self.is_fitted and before and before.shown.grid != content.shown.grid):
             self.fit_image()
         elif before and before.crosshair_mm != content.crosshair_mm:
@@ -69,20 +72,17 @@ class SlicePane(Pane):
             lines = [polygon_of(line) for line in outline(region, self.plane)]
             self._outlines[id(region)] = region, lines
         if lines := self._outlines[id(region)][1]:
-            painter.save()
-            painter.setTransform(self.world_to_screen, True)
-            painter.setPen(
-                pen(shade, width, Qt.PenStyle.DashLine if is_dashed else Qt.PenStyle.SolidLine)
-            )
-            for line in lines:
-                painter.drawPolyline(line)
-            painter.restore()
+            style = Qt.PenStyle.DashLine if is_dashed else Qt.PenStyle.SolidLine
+            self._paint_lines(painter, lines, pen(shade, width, style))
 
     def paint_overlay(self, painter: QPainter) -> None:
         content, plane = self.content, self.plane
         if not (content and plane):
             return
         if not self.view.look.overlays_hidden:
+            self._paint_lines(
+                painter, map(polygon_of, content.shown.lines(plane)), pen(colour("good"))
+            )
             self._paint_structures(painter, content)
             self.paint_crosshair(painter, QPointF(*plane.flatten(content.crosshair_mm)), 4000)
             for tool in self._tools.tools:
@@ -131,6 +131,14 @@ class SlicePane(Pane):
     def leaveEvent(self, event: QEvent) -> None:
         self._tools.current.leave()
         self.workbench.pointed_at.emit("")
+
+    def _paint_lines(self, painter: QPainter, lines: Iterable[QPolygonF], line_pen: QPen) -> None:
+        painter.save()
+        painter.setTransform(self.world_to_screen, True)
+        painter.setPen(line_pen)
+        for line in lines:
+            painter.drawPolyline(line)
+        painter.restore()
 
     def _paint_structures(self, painter: QPainter, content: Content) -> None:
         current = {id(structure.region) for structure in content.structures}

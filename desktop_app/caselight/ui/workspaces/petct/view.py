@@ -8,10 +8,11 @@ from PySide6.QtCore import QObject, Signal
 
 from caselight.cases.records import TimePoint
 from caselight.contours.structure import Structure
-from caselight.imaging.geometry import Vector
+from caselight.imaging.geometry import Box, Vector
 from caselight.imaging.series import Series
 from caselight.imaging.volume import Units, Volume
 from caselight.rendering.fusion import CT_PRESETS, PSMA_SUV_WINDOW, SUV_WINDOW, Window
+from caselight.ui.workbench import Workbench
 
 
 class Layout(StrEnum):
@@ -24,6 +25,18 @@ class Images(StrEnum):
     FUSED = "Fused"
     ANATOMY = "CT alone"
     PET = "PET alone"
+
+
+class Warp(StrEnum):
+    """How a later time point is shown. All but the first are in the first scan's frame."""
+
+    NATIVE = "As scanned"
+    FUSED = "PET and contours on the first scan"
+    CHECKERBOARD = "Checkerboard"
+    COLOURS = "Colour overlay"
+    FLICKER = "Flicker"
+    GRID = "Deformation grid"
+    JACOBIAN = "Jacobian map"
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,8 +52,10 @@ class Look:
     layout: Layout = Layout.PLANES
     images: Images = Images.FUSED
     crosshair: Crosshair | None = None
-    in_first_frame: bool = False
-    """Show later time points' PET and contours over the first one's anatomy."""
+    warp: Warp = Warp.NATIVE
+    flicker_shows_later: bool = False
+    box: Box | None = None
+    """The cuboid of the next registration, in the first time point's frame, while it is shown."""
     overlays_hidden: bool = False
     mip_degrees: int = 0
     windows: dict[str, Window] = field(default_factory=dict)
@@ -50,10 +65,17 @@ class Look:
 
 class View(QObject):
     changed = Signal()
+    tool_requested = Signal(object)
+    """Put the tool of this class in the user's hand."""
 
-    def __init__(self, parent: QObject) -> None:
-        super().__init__(parent)
+    def __init__(self, workbench: Workbench) -> None:
+        super().__init__(workbench)
         self.look = Look()
+
+    @classmethod
+    def of(cls, workbench: Workbench) -> "View":
+        """The one view that the workspace and the panels share."""
+        return workbench.findChild(cls) or cls(workbench)
 
     def change(self, **changes: Any) -> None:
         if (look := replace(self.look, **changes)) != self.look:

@@ -23,7 +23,7 @@ from caselight.ui.workspaces.petct.controls import DisplayControls
 from caselight.ui.workspaces.petct.mip_pane import STEP_DEGREES, MipPane
 from caselight.ui.workspaces.petct.pane_grid import PaneGrid, slots_for
 from caselight.ui.workspaces.petct.slice_pane import SlicePane
-from caselight.ui.workspaces.petct.view import Crosshair, Layout, View
+from caselight.ui.workspaces.petct.view import Crosshair, Layout, View, Warp
 
 SPIN_INTERVAL_MS = 120
 
@@ -33,7 +33,7 @@ class PetCtWorkspace(Workspace):
 
     def __init__(self, workbench: Workbench) -> None:
         super().__init__(workbench)
-        self.view = View(self)
+        self.view = View.of(workbench)
         self.tools = Toolbox(self, self.view, TOOLS)
         self.panes = PaneGrid(workbench, self.view, self.tools)
         self.controls = DisplayControls(self.view)
@@ -113,11 +113,13 @@ class PetCtWorkspace(Workspace):
             Command("Rotate the MIP", self._toggle_spin, "View", "M", checked=self._spin.isActive),
             Command(
                 "Warp onto the first scan",
-                lambda: view.change(in_first_frame=not view.look.in_first_frame),
+                lambda: view.change(
+                    warp=Warp.FUSED if view.look.warp == Warp.NATIVE else Warp.NATIVE
+                ),
                 "View",
                 "W",
                 enabled=lambda: self.workbench.case.alignments,
-                checked=lambda: view.look.in_first_frame,
+                checked=lambda: view.look.warp != Warp.NATIVE,
             ),
         ):
             self.offer(command)
@@ -145,6 +147,6 @@ class PetCtWorkspace(Workspace):
         self._spin.stop()
         self.panes.fill([])
         self.view.change(
-            crosshair=None, in_first_frame=False, windows={}, draft=None, mip_degrees=0
+            crosshair=None, warp=Warp.NATIVE, box=None, windows={}, draft=None, mip_degrees=0
         )
         self.tools.start_afresh()

@@ -1,0 +1,1 @@
+"""The Radiomics panel: every feature at each time point, with its change."""

@@ -1,0 +1,44 @@
+"""A registration's checks, each with its TG-132 tolerance and whether it is met."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QGridLayout, QWidget
+
+from caselight.ui.widgets import empty, label
+from caselight.ui.wording import number_text
+
+if TYPE_CHECKING:
+    from caselight.registration.checks import Check
+
+_MARKS = {True: ("✓ ", "good"), False: ("✗ ", "warning"), None: ("", "muted")}
+
+
+class Figures(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.checks: Sequence[Check] = ()
+        self._grid = QGridLayout(self)
+        self._grid.setContentsMargins(0, 0, 0, 0)
+        self._grid.setSpacing(4)
+        self._grid.setColumnStretch(0, 1)
+
+    def show_checks(self, checks: "Sequence[Check]") -> None:
+        self.setEnabled(True)
+        if checks == self.checks:
+            return
+        self.checks = checks
+        empty(self._grid)
+        self._grid.addWidget(label("TG-132", "muted"), 0, 2, Qt.AlignmentFlag.AlignRight)
+        for line, check in enumerate(checks, 1):
+            mark, role = _MARKS[check.passed]
+            name = label(check.name, wrap=True)
+            value = label(
+                f"{number_text(check.value, 1 if check.unit else 2)} {check.unit}".strip()
+            )
+            self._grid.addWidget(name, line, 0)
+            self._grid.addWidget(value, line, 1, Qt.AlignmentFlag.AlignRight)
+            self._grid.addWidget(
+                label(mark + check.tolerance, role), line, 2, Qt.AlignmentFlag.AlignRight
+            )
