@@ -46,6 +46,8 @@ def test_two_slides_make_one_bag_and_the_files_agree_with_the_output(caselight, 
     exported = sorted((out / "features").iterdir())
     again = caselight("attention", *exported, "--out", tmp_path / "again", "--json").json
     assert again["score"] == result["score"]
+    folder = caselight("attention", tmp_path, "--mpp", 1, "--out", out, "--json").json
+    assert folder == result
 
 
 @pytest.mark.parametrize(

@@ -55,12 +55,12 @@ def encode_slides(
                     progress.update(done, "Encoding tiles")
                     if (began := time.monotonic()) >= due and slide.features:
                         slide.save()
-                        progress.publish(_bag(slides, encoder, tiling, complete=False))
+                        progress.publish(_bag(slides, chosen.id, tiling, complete=False))
                         # A huge bag takes long to gather, and must not starve the encoder.
                         spent = time.monotonic() - began
                         due = began + max(_PUBLISH_EVERY_S, _WORK_PER_PUBLISHING * spent)
         quota *= 4
-    bag = _bag(slides, encoder, tiling, complete=True)
+    bag = _bag(slides, chosen.id, tiling, complete=True)
     if not bag.tiles:
         raise InputError(_why_empty(slide_files, bag))
     return bag

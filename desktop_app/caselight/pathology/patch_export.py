@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from itertools import groupby
 from pathlib import Path
 
-from PIL import Image
+from PIL import Image, PngImagePlugin
 
 from caselight.pathology.bag import Attention, Tile
-from caselight.pathology.slide_file import SlideFile
+from caselight.pathology.slide_file import EXPORT_MARK, SlideFile
 from caselight.pathology.slides import open_slide
 from caselight.runtime.arrays import Array
 from caselight.runtime.files import atomic_path
@@ -56,5 +56,8 @@ def write_patches(
 
 
 def write_picture(pixels: Array, path: Path) -> None:
+    """A PNG, marked so that it is never taken for a slide when its folder is opened."""
+    mark = PngImagePlugin.PngInfo()
+    mark.add_text("Software", EXPORT_MARK)
     with atomic_path(path) as target:
-        Image.fromarray(pixels).save(target, compress_level=1)
+        Image.fromarray(pixels).save(target, "PNG", compress_level=1, pnginfo=mark)

@@ -6,6 +6,7 @@ from pathlib import Path
 from caselight.runtime.errors import InputError
 
 SYNTHETIC_MARK = "Caselight synthetic"
+EXPORT_MARK = "Caselight export"
 PLAUSIBLE_MPP = (0.05, 10.0)
 """Microns per pixel that a microscope gives. A printer's 72 dpi is 353."""
 

@@ -14,7 +14,7 @@ from PIL import Image, ImageCms
 from caselight.pathology.formats.detection import content_id, dicom_series, open_pyramid
 from caselight.pathology.formats.picture import PicturePyramid
 from caselight.pathology.formats.pyramid import Pyramid, UnreadableError
-from caselight.pathology.slide_file import SYNTHETIC_MARK, SlideFile, is_plausible_mpp
+from caselight.pathology.slide_file import EXPORT_MARK, SYNTHETIC_MARK, SlideFile, is_plausible_mpp
 from caselight.pathology.stain import looks_like_histology, looks_like_labels
 from caselight.runtime.arrays import Array
 from caselight.runtime.errors import InputError
@@ -142,7 +142,8 @@ def probe_slide(path: Path) -> SlideFile:
 
 def open_slide(slide_file: SlideFile) -> Slide:
     slide = _open(slide_file.path)
-    if slide.file.id != slide_file.id:
+    found = slide.file
+    if (found.id, found.width) != (slide_file.id, slide_file.width):
         slide.close()
         raise InputError(
             f"{slide_file.path} is no longer the slide that was added: it has changed."
@@ -174,7 +175,7 @@ def find_slides(
             else:
                 slides[slide.file.id] = slide.file
         except InputError as error:
-            skipped.append((path, str(error)))
+            skipped.append((path, str(error).replace(str(path), "It", 1)))
     return tuple(slides.values()), tuple(skipped)
 
 
@@ -195,6 +196,8 @@ def _is_mirax_data(path: Path) -> bool:
 
 def _why_not_a_slide(slide: Slide) -> str | None:
     pyramid, coarsest = slide._pyramid, slide._pyramid.levels[-1]
+    if EXPORT_MARK in pyramid.description:
+        return "It is a heatmap or a patch that Caselight wrote."
     if isinstance(pyramid, PicturePyramid) or max(coarsest.width, coarsest.height) <= _GLANCE_PX:
         glance = slide.thumbnail(512)
         if looks_like_labels(glance):

@@ -41,27 +41,29 @@ def cross_validate(views: Views, random: np.random.Generator) -> dict[str, float
     fold = np.full(len(zurich), -1)
     strata = np.char.add(views.centre, views.grade)[~zurich].tolist()
     fold[~zurich] = assign_folds(views.slide[~zurich].tolist(), strata, random)
-    evidence, attention = np.zeros((2, len(fold)))
-    slides, mixed = [], []
+    evidence = np.zeros(len(fold))
+    slides, mixed, attention_aucs = [], [], []
     for index in range(-1, FOLDS):
         print(f"Validating {index + 2} of {FOLDS + 1}", flush=True)
         weights, unseen = fit(views.rows(fold != index), random), views.plain & (fold == index)
-        _, shares, outputs = attend(weights, views.features[unseen])
-        evidence[unseen], attention[unseen] = logistic(outputs), shares * len(shares)
+        evidence[unseen] = logistic(attend(weights, views.features[unseen])[2])
         if index < 0:
             continue
         for slide in np.unique(views.slide[unseen]):
             bag = views.rows(unseen & (views.slide == slide))
             score = logistic(attend(weights, bag.features)[0])
             slides.append((bag.tumour[0], score, bag.centre[0] == "karolinska"))
-        mixed += _mixed_results(weights, views.rows(unseen & karolinska), random)
+        bag = views.rows(unseen & karolinska)
+        mixed += _mixed_results(weights, bag, random)
+        # Attention is relative, so it is compared only within a fold.
+        attention_aucs.append(_auc(bag.tumour, attend(weights, bag.features)[1]))
 
     cancer, score, from_karolinska = (np.array(column) for column in zip(*slides, strict=True))
     has_tumour, mixed_score, top_is_tumour = np.array(mixed).T
     panda = views.plain & ~zurich
 
-    def patch_auc(rows: Array, by: Array = evidence) -> float:
-        return _auc(views.tumour[rows & views.plain], by[rows & views.plain])
+    def patch_auc(rows: Array) -> float:
+        return _auc(views.tumour[rows & views.plain], evidence[rows & views.plain])
 
     return {
         "patches": int(panda.sum()),
@@ -72,7 +74,7 @@ def cross_validate(views: Views, random: np.random.Generator) -> dict[str, float
         "slide_auc_karolinska": _auc(cancer[from_karolinska], score[from_karolinska]),
         "patch_auc": patch_auc(panda),
         "patch_auc_karolinska": patch_auc(karolinska),
-        "attention_auc_karolinska": patch_auc(karolinska, attention),
+        "attention_auc_karolinska": _mean(np.array(attention_aucs)),
         "zurich_auc": patch_auc(zurich),
         "mixed_auc_karolinska": _auc(has_tumour, mixed_score),
         "mixed_top_is_tumour": _mean(top_is_tumour[has_tumour == 1]),

@@ -1,13 +1,14 @@
 """Chooses a slide's reader by its content, and names the slide by that content."""
 
 import hashlib
+from contextlib import ExitStack
 from pathlib import Path
 
 import openslide
 
 from caselight.pathology.formats.picture import PICTURE_TYPES, PicturePyramid
 from caselight.pathology.formats.pyramid import Pyramid, UnreadableError
-from caselight.pathology.formats.tiff import TiffPyramid, open_tiff, require_whole
+from caselight.pathology.formats.tiff import TiffPyramid, holds_raw_ycbcr, open_tiff, require_whole
 from caselight.pathology.formats.vendor import VendorPyramid
 
 _TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
@@ -21,21 +22,20 @@ def open_pyramid(path: Path) -> Pyramid:
         raise UnreadableError("the file is empty")
     if path.suffix.lower() == ".mrxs" and not _mirax_index(path).exists():
         raise UnreadableError(f"its data folder {path.stem} must lie beside it")
-    if dicom_series(path) or openslide.OpenSlide.detect_format(path) not in (
-        None,
-        "aperio",
-        "generic-tiff",
-        "dicom",
-    ):
+    vendor = openslide.OpenSlide.detect_format(path)
+    if dicom_series(path) or vendor not in (None, "aperio", "generic-tiff", "dicom"):
         return VendorPyramid(path)
     if head[:4] in _TIFF_SIGNATURES:
-        tiff = open_tiff(path)
-        try:
+        with ExitStack() as closing:
+            tiff = closing.enter_context(open_tiff(path))
             require_whole(tiff)
-            return TiffPyramid(tiff)
-        except BaseException:
-            tiff.close()
-            raise
+            if holds_raw_ycbcr(tiff):
+                if not vendor:
+                    raise UnreadableError("its colours are untiled YCbCr. Save it as RGB")
+                return VendorPyramid(path)
+            pyramid = TiffPyramid(tiff)
+            closing.pop_all()
+            return pyramid
     if head[:3] in PICTURE_TYPES:
         return PicturePyramid(path, head[:3])
     if head[128:] == b"DICM":

@@ -30,6 +30,7 @@ class PicturePyramid(Pyramid):
             if dots_per_inch := image.info.get("dpi", (0,))[0]:
                 self.mpp = 25_400 / float(dots_per_inch)
             self.icc_profile = image.info.get("icc_profile") if "RGB" in image.mode else None
+            self.description = str(image.info.get("Software", ""))
             ImageOps.exif_transpose(image, in_place=True)
             self._rgb = np.asarray(on_white(image))
         self.levels = (Level(self._rgb.shape[1], self._rgb.shape[0], 1.0),)

@@ -1,5 +1,6 @@
 """Aperio, OME and plain TIFF, read one stored tile or strip at a time."""
 
+import logging
 import re
 import struct
 from pathlib import Path
@@ -25,6 +26,17 @@ _CACHE_BYTES = 32 << 20
 _STRIP_ROWS_KEPT = 1200
 _MICRONS_PER_TIFF_UNIT = {2: 25_400.0, 3: 10_000.0, 4: 1_000.0, 5: 1.0}
 _MICRONS_PER_OME_UNIT = {"nm": 1e-3, "µm": 1.0, "μm": 1.0, "um": 1.0, "mm": 1e3, "cm": 1e4}
+
+# What tifffile logs of a damaged file reaches the user as one message instead.
+logging.getLogger("tifffile").addHandler(logging.NullHandler())
+
+
+def holds_raw_ycbcr(tiff: Any) -> bool:
+    """Outside JPEG, tifffile may hand YCbCr samples back unconverted."""
+    page = tiff.pages.first
+    return bool(
+        page.compression == 33003 or (page.photometric == 6 and page.compression not in (6, 7))
+    )
 
 
 def require_whole(tiff: Any) -> None:
