@@ -92,6 +92,16 @@ def test_a_region_too_large_for_the_spacing_is_refused_before_any_work():
     )
 
 
+def test_microscopic_voxels_lose_only_their_peaks():
+    found = features(noise(BALL.shape), BALL, spacing_mm=(0.01, 0.01, 0.01))
+    assert set(found.reasons) == {"loc_peak_loc", "loc_peak_glob"}
+
+
+def test_a_saturated_region_has_no_intensity_that_only_a_tenth_reach():
+    found = features(np.minimum(noise(BALL.shape), 100), BALL)
+    assert set(found.reasons) == {"ivh_i10", "ivh_diff_i10_i90"}
+
+
 def test_a_region_on_another_grid_gives_the_same_features():
     volume, region = scan(noise(BALL.shape), BALL, (2.0, 2.0, 2.0))
     fine = Grid((32, 32, 32), origin_mm=(-0.5, -0.5, -0.5))

@@ -1,8 +1,8 @@
 """The compiled loops that count texture.
 
 Images here are flat and have a border of zeros, so a neighbour is an offset and needs no bounds
-check. Level 0 is outside the region. ``voxels`` lists the region's positions in rising order.
-Positions are unsigned, which spares Numba its test for negative indices.
+check. Level 0 is outside the region. ``spans`` holds the start and stop of each unbroken stretch
+of the region along x. Positions are unsigned, which spares Numba its test for negative indices.
 """
 
 import numpy as np
@@ -26,38 +26,32 @@ def assign_levels(
 
 
 @kernel()
-def list_voxels(levels: Array, voxels: Array, own: Array) -> None:
-    """The lists need one spare place, since every position is written before it is judged."""
-    found = np.uint64(0)
-    for position in range(len(levels)):
-        voxels[found], own[found] = position, levels[position]
-        found += np.uint64(levels[position] > 0)
-
-
-@kernel()
-def count_pairs(voxels: Array, own: Array, ahead: Array, pairs: Array, links: Array) -> int:
+def count_pairs(spans: Array, levels: Array, ahead: Array, pairs: Array, links: Array) -> int:
     """Count each voxel's level with the next one's, and list the voxels where the two are equal."""
     found = np.uint64(0)
-    for k in range(len(voxels)):
-        position, level = voxels[k], own[k]
-        neighbour = ahead[position]
-        pairs[level, neighbour] += 1
-        # Always writing, and moving on only for a link, avoids an unpredictable branch.
-        links[found] = position
-        found += np.uint64(level == neighbour)
+    for span in range(len(spans)):
+        for position in range(spans[span, 0], spans[span, 1]):
+            level, neighbour = levels[position], ahead[position]
+            pairs[level, neighbour] += 1
+            # Always writing, and moving on only for a link, avoids an unpredictable branch.
+            links[found] = position
+            found += np.uint64(level == neighbour)
     return int(found)
 
 
 @kernel()
-def count_runs(links: Array, offset: int, levels: Array, runs: Array) -> None:
-    """Count the runs of two voxels or more in ``runs[level, length]``."""
+def count_runs(links: Array, offset: int, levels: Array, recent: Array, longer: Array) -> None:
+    """Count in ``longer[level, n]`` the runs of more than n voxels.
+
+    ``recent`` is a ring, longer than the offset, of where each open run has got to and in how many
+    steps. Its length is a power of two.
+    """
+    ring = np.uint32(len(recent) - 1)
     for k in range(len(links)):
-        here = links[k]
-        level, length = levels[here], 2
-        if levels[np.uint32(here - offset)] != level:
-            while levels[np.uint32(here + length * offset)] == level:
-                length += 1
-            runs[level, np.uint32(length)] += 1
+        here, there = links[k], np.uint32(links[k] + offset)
+        steps = np.uint32(1 + recent[here & ring, 1] * (recent[here & ring, 0] == here))
+        recent[there & ring, 0], recent[there & ring, 1] = there, steps
+        longer[levels[here], steps] += 1
 
 
 @kernel()
@@ -76,34 +70,30 @@ def join_links(links: Array, offset: int, parents: Array) -> None:
 
 
 @kernel()
-def measure_zones(voxels: Array, own: Array, parents: Array, depths: Array, zones: Array) -> int:
+def measure_zones(spans: Array, levels: Array, parents: Array, depths: Array, zones: Array) -> int:
     """Fill rows of level, size and least depth, and turn ``parents`` into zone numbers."""
     found = np.uint32(0)
-    for k in range(len(voxels)):
-        position = voxels[k]
-        parent = parents[position]
-        zones[0, found], zones[1, found], zones[2, found] = own[k], 0, depths[position]
-        # A first voxel is its own parent, so it reads back the new number.
-        parents[position] = found
-        zone = parents[parent]
-        parents[position] = zone
-        found = np.uint32(found + (parent == position))
-        zones[1, zone] += 1
-        zones[2, zone] = min(zones[2, zone], np.uint32(depths[position]))
+    for span in range(len(spans)):
+        for position in range(spans[span, 0], spans[span, 1]):
+            parent, depth = parents[position], np.uint32(depths[position])
+            zones[0, found], zones[1, found], zones[2, found] = levels[position], 0, depth
+            # A first voxel is its own parent, so it reads back the new number.
+            parents[position] = found
+            zone = parents[parent]
+            parents[position] = zone
+            found = np.uint32(found + (parent == position))
+            zones[1, zone] += 1
+            zones[2, zone] = min(zones[2, zone], depth)
     return int(found)
 
 
 @kernel()
-def measure_row_depths(mask: Array, depths: Array) -> None:
-    """Steps along x to the nearest voxel outside a flat mask."""
-    depth = 0
-    for k in range(len(mask)):
-        depth = depth + 1 if mask[k] else 0
-        depths[k] = depth
-    for k in range(len(mask)):
-        back = np.uint64(len(mask) - 1 - k)
-        depth = min(depth + 1, depths[back])
-        depths[back] = depth
+def measure_row_depths(spans: Array, depths: Array) -> None:
+    """Steps along x to the nearest voxel outside."""
+    for span in range(len(spans)):
+        row = depths[spans[span, 0] : spans[span, 1]]
+        for x in range(len(row)):
+            row[x] = min(x + 1, len(row) - x)
 
 
 @kernel()
@@ -119,40 +109,46 @@ def spread_depths(depths: Array) -> None:
 
 
 @kernel(error_model="numpy")
-def count_neighbourhoods(levels: Array, reach: int, tones: Array, dependence: Array) -> None:
-    """``levels`` is three-dimensional, and neighbours lie within ``reach`` slices.
+def count_neighbourhoods(
+    spans: Array, levels: Array, rows: Array, packed: Array, tones: Array, dependence: Array
+) -> None:
+    """``rows`` holds the offset of each row's first neighbour, and ``packed`` is room for a span.
 
     ``tones`` gets each level's voxels that have a neighbour, and their summed distance from the
     neighbours' mean. ``dependence[level, n]`` gets the voxels with n equals, themselves included.
     """
-    width = levels.shape[2] - 2
-    packed = np.empty(width, np.uint32)
-    for z in range(reach, levels.shape[0] - reach):
-        for y in range(1, levels.shape[1] - 1):
-            # One sum holds three: the equals in 5 bits, the voxels in 5, and the levels above.
+    for span in range(len(spans)):
+        start, width = np.int64(spans[span, 0]), np.int64(spans[span, 1] - spans[span, 0])
+        own = levels[start:]
+        # One sum holds three: the equals in 5 bits, the voxels in 5, and the levels above.
+        for x in range(width):
+            packed[x] = 0
+        for row in range(len(rows)):
+            around = levels[start + rows[row] :]
             for x in range(width):
-                packed[x] = 0
-            for k in range(3 * (2 * reach + 1)):
-                near_z, near_y = np.uint64(z - reach + k // 3), np.uint64(y - 1 + k % 3)
-                for x in range(width):
-                    own, total = levels[z, y, x + 1], np.uint32(0)
-                    for dx in range(3):
-                        near = levels[near_z, near_y, x + dx]
-                        total = np.uint32(total + 1024 * near + 32 * (near > 0) + (near == own))
-                    packed[x] += total
-            for x in range(width):
-                own, count = levels[z, y, x + 1], packed[x] >> 5 & 31
-                if own:
-                    dependence[own, packed[x] & 31] += 1
-                    if count > 1:
-                        tones[own, 0] += 1
-                        tones[own, 1] += abs(count * own - (packed[x] >> 10)) / (count - 1)
+                total = np.uint32(0)
+                for dx in range(3):
+                    near = around[x + dx]
+                    total = np.uint32(total + 1024 * near + 32 * (near > 0) + (near == own[x]))
+                packed[x] += total
+        for x in range(width):
+            level, count = own[x], packed[x] >> 5 & 31
+            dependence[level, np.uint32(packed[x] & 31)] += 1
+            if count > 1:
+                tones[level, 0] += 1
+                tones[level, 1] += abs(count * level - (packed[x] >> 10)) / (count - 1)
 
 
 @kernel()
-def tally(rows: Array, columns: Array, counts: Array) -> None:
-    for k in range(len(rows)):
-        counts[rows[k], columns[k]] += 1
+def tally(levels: Array, sizes: Array, columns: Array, counts: Array) -> None:
+    for k in range(len(levels)):
+        counts[levels[k], columns[sizes[k]]] += 1
+
+
+@kernel()
+def mark(sizes: Array, occurs: Array) -> None:
+    for k in range(len(sizes)):
+        occurs[sizes[k]] = True
 
 
 @kernel(error_model="numpy")

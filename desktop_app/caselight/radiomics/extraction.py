@@ -46,9 +46,9 @@ def extract(
     """The region may lie on any grid of the image's frame of reference."""
     try:
         placed = place(region, volume.grid, settings)
+        sample = prepare(volume, placed, _margin(placed.grid, settings), settings)
     except UndefinedError as error:
         return Features.of(dict.fromkeys(feature_names(settings), str(error)))
-    sample = prepare(volume, placed, _margin(placed.grid, settings), settings)
     share = 1 / (1 + len(settings.filters))
     results = _calculate(sample, progress.part(0, share))
     for done, chosen in enumerate(settings.filters, 1):

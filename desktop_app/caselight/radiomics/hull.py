@@ -1,7 +1,7 @@
 """The convex hull of a mask's mesh.
 
 Its vertices lie on a lattice of half voxels, so the arithmetic is exact. Qhull must allow for
-rounding among so many coplanar points, and takes longer than all the other features together.
+rounding among so many coplanar points, and takes several times as long.
 """
 
 from dataclasses import dataclass

@@ -68,9 +68,8 @@ def intensity_volume_histogram(sample: Sample) -> Results:
     intensities, fractions, counts = _ivh_axis(sample)
     reaching = np.append(np.cumsum(counts[::-1])[::-1], 0) / sample.distribution.size
     v10, v90 = reaching[fractions.searchsorted([0.1 - 1e-12, 0.9 - 1e-12])]
-    # Where the top bin holds more than that share of the voxels, no lower intensity qualifies.
-    i10, i90 = intensities[np.minimum((-reaching).searchsorted([-0.1, -0.9]), len(counts) - 1)]
-    return {
+    i10, i90 = np.append(intensities, np.nan)[(-reaching).searchsorted([-0.1, -0.9])]
+    found = {
         "ivh_v10": v10,
         "ivh_v90": v90,
         "ivh_i10": i10,
@@ -79,6 +78,8 @@ def intensity_volume_histogram(sample: Sample) -> Results:
         "ivh_diff_i10_i90": i10 - i90,
         "ivh_auc": float(np.trapezoid(reaching[:-1], fractions)),
     }
+    crowded = "More than that share of the voxels lie in the highest bin."
+    return {name: crowded if np.isnan(value) else value for name, value in found.items()}
 
 
 def _ivh_axis(sample: Sample) -> tuple[Array, Array, Array]:

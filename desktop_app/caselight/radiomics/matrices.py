@@ -51,7 +51,7 @@ class SizeMatrices:
 @dataclass(frozen=True, eq=False)
 class _Walk:
     pairs: Array
-    runs: Array
+    longer: Array
     parents: Array
 
 
@@ -99,26 +99,19 @@ class Matrices:
 
     @cached_property
     def runs(self) -> SizeMatrices:
-        longest = np.flatnonzero(self._walk.runs.any((0, 1))).max(initial=1)
-        runs = self._walk.runs[:, 1:, 1 : longest + 1].astype(float)
-        lengths = np.arange(1.0, longest + 1)
-        # The voxels in no longer run are runs of one.
-        runs[:, :, 0] = self._walk.pairs[0, 1:].sum(1) - runs @ lengths
-        return SizeMatrices(runs, lengths, self._voxel_count)
+        longest = 1 + np.count_nonzero(self._walk.longer.any((0, 1)))
+        longer = self._walk.longer[:, 1:, : longest + 1].astype(float)
+        # Every voxel begins a run, unless it continues one.
+        longer[:, :, 0] = self._walk.pairs[0, 1:].sum(1) - longer.sum(2)
+        return SizeMatrices(-np.diff(longer), np.arange(1.0, longest + 1), self._voxel_count)
 
     @property
     def zone_sizes(self) -> SizeMatrices:
-        levels, sizes, _ = self._zones
-        # One column for each size that occurs, since a zone can be as large as the region.
-        occurs = np.zeros(sizes.max() + 1, bool)
-        occurs[sizes] = True
-        columns = np.cumsum(occurs, dtype=np.uint32).take(sizes)
-        return self._tally(levels, columns, np.flatnonzero(occurs))
+        return self._tally(self._zones[0], self._zones[1])
 
     @property
     def zone_distances(self) -> SizeMatrices:
-        levels, _, distances = self._zones
-        return self._tally(levels, distances, np.arange(1, distances.max() + 1))
+        return self._tally(self._zones[0], self._zones[2])
 
     @property
     def dependence(self) -> SizeMatrices:
@@ -134,20 +127,22 @@ class Matrices:
     def _neighbourhoods(self) -> tuple[Array, Array]:
         rows = self.level_count + 1
         tones, dependence = np.zeros((rows, 2)), np.zeros((rows, 28), np.uint32)
-        counting.count_neighbourhoods(self.levels, int(not self.in_plane), tones, dependence)
+        reach = (0,) if self.in_plane else (-1, 0, 1)
+        firsts = self._offsets(np.array(list(product(reach, (-1, 0, 1), (-1,)))))
+        flat, packed = self.levels.ravel(), np.empty(self.levels.shape[2], np.uint32)
+        counting.count_neighbourhoods(self._spans, flat, firsts, packed, tones, dependence)
         return tones, dependence
 
     @cached_property
-    def _listed(self) -> tuple[Array, Array]:
-        """The region's flat positions, and the level at each."""
-        count = np.count_nonzero(self.levels)
-        voxels, own = np.empty(count + 1, np.uint32), np.empty(count + 1, np.uint16)
-        counting.list_voxels(self.levels.ravel(), voxels, own)
-        return voxels[:-1], own[:-1]
+    def _spans(self) -> Array:
+        return _spans_of(self.levels > 0)
 
-    @property
+    @cached_property
     def _voxel_count(self) -> int:
-        return len(self._listed[0])
+        return int(np.diff(self._spans).sum())
+
+    def _offsets(self, steps: Array) -> Array:
+        return np.asarray(steps @ self.levels.strides // self.levels.itemsize)
 
     @cached_property
     def _walk(self) -> _Walk:
@@ -155,36 +150,46 @@ class Matrices:
         flat, rows, count = self.levels.ravel(), self.level_count + 1, len(self.directions)
         walk = _Walk(
             pairs=np.zeros((count, rows, rows), np.uint32),
-            runs=np.zeros((count, rows, max(self.levels.shape)), np.uint32),
+            longer=np.zeros((count, rows, max(self.levels.shape)), np.uint32),
             parents=np.arange(flat.size, dtype=np.uint32),
         )
-        links = np.empty(self._voxel_count, np.uint32)
-        offsets = (self.directions @ self.levels.strides // self.levels.itemsize).tolist()
-        for offset, pairs, runs in zip(offsets, walk.pairs, walk.runs, strict=True):
-            found = counting.count_pairs(*self._listed, flat[offset:], pairs, links)
-            counting.count_runs(links[:found], offset, flat, runs)
+        links, offsets = np.empty(self._voxel_count, np.uint32), self._offsets(self.directions)
+        for offset, pairs, longer in zip(offsets.tolist(), walk.pairs, walk.longer, strict=True):
+            found = counting.count_pairs(self._spans, flat, flat[offset:], pairs, links)
+            recent = np.zeros((2 ** offset.bit_length(), 2), np.uint32)
+            counting.count_runs(links[:found], offset, flat, recent, longer)
             counting.join_links(links[:found], offset, walk.parents)
         return walk
 
     @cached_property
     def _zones(self) -> Array:
         zones = np.empty((3, self._voxel_count), np.uint32)
-        depths = self._depths().ravel()
-        found = counting.measure_zones(*self._listed, self._walk.parents, depths, zones)
+        flat, depths = self.levels.ravel(), self._depths().ravel()
+        found = counting.measure_zones(self._spans, flat, self._walk.parents, depths, zones)
         return zones[:, :found]
 
     def _depths(self) -> Array:
         """City-block steps to the outside of the morphological mask."""
         slices, rows, columns = self.mask.shape
-        depths = np.empty(self.mask.shape, np.uint16)
-        counting.measure_row_depths(self.mask.ravel(), depths.ravel())
+        depths = np.zeros(self.mask.shape, np.uint16)
+        counting.measure_row_depths(_spans_of(self.mask), depths.ravel())
         counting.spread_depths(depths)
         if not self.in_plane:
             counting.spread_depths(depths.reshape(1, slices, rows * columns))
         return depths
 
-    def _tally(self, levels: Array, columns: Array, sizes: Array) -> SizeMatrices:
-        """``columns`` counts from 1 along ``sizes``."""
-        counts = np.zeros((self.level_count + 1, len(sizes) + 1), np.uint32)
-        counting.tally(levels, columns, counts)
-        return SizeMatrices(counts[None, 1:, 1:].astype(float), sizes * 1.0, self._voxel_count)
+    def _tally(self, levels: Array, sizes: Array) -> SizeMatrices:
+        """One column for each size that occurs, since a zone can be as large as the region."""
+        occurs = np.zeros(sizes.max() + 1, bool)
+        counting.mark(sizes, occurs)
+        found = np.flatnonzero(occurs)
+        columns = np.zeros(len(occurs), np.uint32)
+        columns[found] = np.arange(len(found))
+        counts = np.zeros((self.level_count + 1, len(found)), np.uint32)
+        counting.tally(levels, sizes, columns, counts)
+        return SizeMatrices(counts[None, 1:] * 1.0, found * 1.0, self._voxel_count)
+
+
+def _spans_of(bordered_mask: Array) -> Array:
+    flat = bordered_mask.ravel()
+    return (np.flatnonzero(flat[1:] != flat[:-1]) + 1).astype(np.uint64).reshape(-1, 2)

@@ -5,22 +5,30 @@ import math
 import numpy as np
 
 from caselight.imaging.geometry import Grid
-from caselight.radiomics.features import Results
+from caselight.radiomics.features import Results, UndefinedError
 from caselight.radiomics.preparation import Sample
 from caselight.runtime.arrays import Array
 from caselight.runtime.parallel import kernel
 
 _RADIUS_MM = (3000 / (4 * math.pi)) ** (1 / 3)
+_MOST_SPHERE_VOXELS = 200_000
 
 
 def peak_reach(grid: Grid) -> Array:
     """How many voxels the sphere reaches along each axis."""
     voxels_per_mm = np.linalg.norm(grid.inverse_affine[:3, :3], axis=1)
-    return np.asarray(np.minimum(_RADIUS_MM * voxels_per_mm, grid.shape).astype(int))
+    reach = np.minimum(_RADIUS_MM * voxels_per_mm, grid.shape).astype(int)
+    return np.asarray(reach * _is_coarse_enough(grid))
+
+
+def _is_coarse_enough(grid: Grid) -> bool:
+    return grid.voxel_ml * _MOST_SPHERE_VOXELS >= 1
 
 
 def local_intensity(sample: Sample) -> Results:
     """The sphere may leave the region. What lies outside the image is not counted."""
+    if not _is_coarse_enough(sample.region.grid):
+        raise UndefinedError(f"The sphere holds more than {_MOST_SPHERE_VOXELS:,} voxels.")
     brightest = sample.intensities[sample.kept] == sample.distribution.values[-1]
     reach = peak_reach(sample.region.grid)
     sphere = sample.distances_mm(reach) <= _RADIUS_MM

@@ -16,7 +16,7 @@ from caselight.radiomics.resampling import resample_region, resample_window
 from caselight.radiomics.settings import RadiomicsSettings
 from caselight.runtime.arrays import Array
 
-MOST_BOX_VOXELS = 60_000_000
+_MOST_BOX_VOXELS = 50_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,12 +70,7 @@ def place(region: Region, image_grid: Grid, settings: RadiomicsSettings) -> Regi
     if region.is_empty:
         raise UndefinedError("The structure holds no voxel of this image.")
     grid = _analysis_grid(image_grid, settings)
-    box_voxels = region.mask.size * image_grid.voxel_ml / grid.voxel_ml
-    if box_voxels > MOST_BOX_VOXELS:
-        raise UndefinedError(
-            f"The structure's box holds {box_voxels / 1e6:,.0f} million voxels, and the limit is "
-            f"{MOST_BOX_VOXELS // 10**6} million. Use a larger spacing_mm."
-        )
+    _require_room(region.mask.size * image_grid.voxel_ml / grid.voxel_ml)
     if grid is not image_grid:
         region = resample_region(region, grid)
     if region.is_empty:
@@ -89,9 +84,18 @@ def prepare(volume: Volume, region: Region, margin: Array, settings: RadiomicsSe
     """Interpolate around a placed region, ``margin`` voxels beyond its box, and re-segment."""
     start = np.maximum(region.start - margin, 0)
     stop = np.minimum(np.add(region.start, region.mask.shape) + margin, region.grid.shape)
+    _require_room((stop - start).prod(dtype=float))
     surround = resample_window(volume, region.grid.crop(start, stop - start), settings)
     box = tuple(map(slice, region.start - start, region.start - start + region.mask.shape))
     return Sample(region, surround, box, _resegment(surround[box], region.mask, settings), settings)
+
+
+def _require_room(voxels: float) -> None:
+    if voxels > _MOST_BOX_VOXELS:
+        raise UndefinedError(
+            f"The box around the structure holds {voxels / 1e6:,.0f} million voxels, and the limit "
+            f"is {_MOST_BOX_VOXELS // 10**6} million. Use a larger spacing_mm."
+        )
 
 
 def _analysis_grid(grid: Grid, settings: RadiomicsSettings) -> Grid:

@@ -39,17 +39,21 @@ def feature_table(
     ``settings`` may be a preset's name. Without it, the image's units choose the preset.
     """
     from caselight.contours.exchange import read_structures
-    from caselight.imaging.loading import load_image
+    from caselight.imaging.loading import find_series, load_series
 
-    volume = image if isinstance(image, Volume) else load_image(Path(image))
+    series_uid, notes = "", []
+    if not isinstance(image, Volume):
+        series = find_series(Path(image))
+        image, notes = load_series(series), list(series.notes)
+        series_uid = series.uid if series.is_dicom else ""
     if isinstance(structure, Path | str):
-        structure = read_structures(Path(structure), volume.grid)
+        structure = read_structures(Path(structure), image.grid, series_uid, on_note=notes.append)
     structures = [structure] if isinstance(structure, Structure) else structure
     if isinstance(settings, str):
         settings = preset_named(settings)
-    settings = settings or preset_for(volume.units)
-    measured = measure_structures(volume, structures, settings, noise, progress)
-    return as_table(measured, settings, volume.units)
+    settings = settings or preset_for(image.units)
+    measured = measure_structures(image, structures, settings, noise, progress)
+    return as_table(measured, settings, image.units, notes)
 
 
 def measure_structures(
@@ -73,13 +77,18 @@ def measure_structures(
 
 
 def as_table(
-    measured: Sequence[StructureFeatures], settings: RadiomicsSettings, image_units: str
+    measured: Sequence[StructureFeatures],
+    settings: RadiomicsSettings,
+    image_units: str,
+    notes: Sequence[str] = (),
 ) -> "DataFrame":
     """The table's ``attrs`` hold the notes that an export carries."""
     from pandas import DataFrame
 
     table = DataFrame(table_rows(measured, image_units))
     table.attrs = provenance(settings) | {"Image units": str(image_units)}
+    if notes:
+        table.attrs["Notes on the input"] = " ".join(notes)
     return table
 
 

@@ -69,7 +69,7 @@ def command(
     for note in notes:
         print(note, file=sys.stderr)
     if out:
-        export_table(as_table(measured, settings, volume.units), out)
+        export_table(as_table(measured, settings, volume.units, notes), out)
 
     def document(each: StructureFeatures) -> dict[str, object]:
         found = {"features": each.features.values, "reasons": each.features.reasons}
