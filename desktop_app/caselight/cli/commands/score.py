@@ -1,11 +1,11 @@
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from caselight.cli.options import AsJson
-from caselight.cli.output import print_json, print_table, terminal_progress
+from caselight.cli.output import print_json, terminal_progress
+from caselight.cli.scores import print_scores, score_document
 from caselight.runtime.errors import InputError
 
 if TYPE_CHECKING:
@@ -42,9 +42,9 @@ def command(
             "Give a case, or --model with --set values. `caselight models` lists them."
         )
     if as_json:
-        print_json({"scores": [_document(score) for score in scores]})
+        print_json({"scores": [score_document(score) for score in scores]})
     else:
-        _print([score for score in scores if score.fits or model])
+        print_scores([score for score in scores if score.fits or model])
 
 
 def _score_case(path: Path, model: str | None, typed: dict[str, str]) -> tuple["Score", ...]:
@@ -61,36 +61,3 @@ def _score_case(path: Path, model: str | None, typed: dict[str, str]) -> tuple["
         case = replace(case, clinical=with_typed(case.clinical, name, text))
     with terminal_progress("Scoring") as progress:
         return score_case(case, Immediate(progress), [find_model(model)] if model else None)
-
-
-def _document(score: "Score") -> dict[str, object]:
-    prediction = score.prediction
-    return {
-        "model": score.model.id,
-        "status": score.status,
-        "values": score.values,
-        "missing": score.missing,
-        "reason": score.reason or None,
-        "headline": prediction.headline if prediction else None,
-        "detail": prediction.detail if prediction else None,
-        "provenance": score.model.card.provenance,
-        "apparent": score.apparent,
-        "version": score.model.version,
-        "inputs": {k: v for k, v in score.inputs.items() if isinstance(v, int | float | str)},
-        "contributions": {part.input: part.amount for part in score.explanation.contributions},
-    }
-
-
-def _print(scores: Sequence["Score"]) -> None:
-    rows = []
-    for score in scores:
-        result, said = score.status.replace("_", " "), [score.reason]
-        if score.missing:
-            said.append(f"Set {', '.join(score.missing)}.")
-        if prediction := score.prediction:
-            result = prediction.headline
-            said = [prediction.detail, *(f"{p.label}: {p.text}" for p in prediction.parts)]
-        if score.apparent:
-            said.append("Apparent: the model was trained on this patient.")
-        rows.append((score.model.id, result, "\n".join(said), score.model.card.provenance.badge))
-    print_table(("Model", "Result", "Detail", "Provenance"), rows)
