@@ -53,6 +53,11 @@ def reshaped(structure: Structure, region: Region) -> Structure:
     )
 
 
+def redrawn(structure: Structure, region: Region) -> Structure:
+    """With a shape that owes nothing to the one before."""
+    return replace(reshaped(structure, region), propagated=False)
+
+
 def with_lesion_changed(case: Case, lesion_id: str, **changes: object) -> Case:
     """A lesion has one name, role and colour at every time point."""
     same = (structure for structure in case.structures if structure.lesion_id == lesion_id)

@@ -1,6 +1,7 @@
 """Writes tables as CSV, TSV or Excel. Text never becomes a formula."""
 
 import csv
+import io
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -50,16 +51,24 @@ def _rows(frame: "DataFrame") -> Iterator[Sequence[object]]:
         yield from block.astype(object).where(block.notna(), None).to_numpy().tolist()
 
 
-def _write_text(rows: Iterable[Sequence[object]], path: Path, delimiter: str) -> None:
-    def guarded(value: object) -> object:
-        if value is None or isinstance(value, int | float) or hasattr(value, "dtype"):
-            return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
-        # Excel splits at semicolons in much of the world, whatever the quotation marks.
-        text = re.sub(r"([;\t])(?=\s*[=@])", r"\1'", str(value))
-        return f"'{text}" if _FORMULA.match(text) else text
+def clipboard_text(rows: Iterable[Sequence[object]]) -> str:
+    """Rows as a spreadsheet pastes them."""
+    text = io.StringIO()
+    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(map(_guarded, r) for r in rows)
+    return text.getvalue()
 
+
+def _guarded(value: object) -> object:
+    if value is None or isinstance(value, int | float) or hasattr(value, "dtype"):
+        return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+    # Excel splits at semicolons in much of the world, whatever the quotation marks.
+    text = re.sub(r"([;\t])(?=\s*[=@])", r"\1'", str(value))
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def _write_text(rows: Iterable[Sequence[object]], path: Path, delimiter: str) -> None:
     with path.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file, delimiter=delimiter).writerows(map(guarded, row) for row in rows)
+        csv.writer(file, delimiter=delimiter).writerows(map(_guarded, row) for row in rows)
     content = path.read_bytes()
     if not content.isascii():
         # Excel reads UTF-8 only behind a byte-order mark.

@@ -3,7 +3,7 @@
 from caselight.ui.panel import Workspace
 from caselight.ui.panels.case_tree.panel import CasePanel
 from caselight.ui.panels.clinical.panel import ClinicalPanel
-from caselight.ui.panels.measurements import MeasurementsPanel
+from caselight.ui.panels.measurements.panel import MeasurementsPanel
 from caselight.ui.panels.radiomics.panel import RadiomicsPanel
 from caselight.ui.panels.registration.panel import RegistrationPanel
 from caselight.ui.panels.risk.panel import RiskPanel
@@ -14,6 +14,6 @@ WORKSPACES: tuple[type[Workspace], ...] = (PetCtWorkspace,)
 
 PLACES = (
     Place(Area.LeftDockWidgetArea, (CasePanel, ClinicalPanel, RegistrationPanel), (260, 600)),
-    Place(Area.RightDockWidgetArea, (RiskPanel,), (350, 300)),
-    Place(Area.RightDockWidgetArea, (MeasurementsPanel, RadiomicsPanel), (350, 300)),
+    Place(Area.RightDockWidgetArea, (RiskPanel,), (350, 290)),
+    Place(Area.RightDockWidgetArea, (MeasurementsPanel, RadiomicsPanel), (350, 350)),
 )

@@ -30,13 +30,15 @@ def liver_sphere(grid: Grid, centre_mm: ArrayLike) -> Region:
     return stroke(grid, centre_mm, centre_mm, _RADIUS_MM)
 
 
+def is_liver_sphere(structure: Structure) -> bool:
+    is_liver = structure.role is Role.REFERENCE and re.search("(?i)liver", structure.name)
+    return bool(is_liver) and _SPHERE_ML[0] <= structure.region.volume_ml <= _SPHERE_ML[1]
+
+
 def liver_reference(structures: Iterable[Structure], pet: Volume) -> LiverReference | None:
     """From the last liver sphere among the structures."""
-    smallest_ml, largest_ml = _SPHERE_ML
-    for structure in reversed(list(structures)):
-        is_liver = structure.role is Role.REFERENCE and re.search("(?i)liver", structure.name)
-        if is_liver and structure.region.volume_ml <= largest_ml:
-            inside = intensity_in(structure.region, pet)
-            if inside.volume_ml >= smallest_ml:
-                return LiverReference(inside.mean, inside.sd)
+    for structure in filter(is_liver_sphere, reversed(list(structures))):
+        inside = intensity_in(structure.region, pet)
+        if inside.volume_ml >= _SPHERE_ML[0]:
+            return LiverReference(inside.mean, inside.sd)
     return None

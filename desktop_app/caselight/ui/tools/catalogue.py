@@ -3,6 +3,7 @@
 from caselight.ui.tools.box import BoxTool
 from caselight.ui.tools.brush import Brush, Eraser
 from caselight.ui.tools.landmarks import LandmarkTool
+from caselight.ui.tools.liver import LiverSphereTool
 from caselight.ui.tools.pointer import Pointer
 from caselight.ui.tools.ruler import Ruler
 from caselight.ui.tools.threshold import ThresholdTool
@@ -16,4 +17,5 @@ TOOLS: tuple[type[Tool], ...] = (
     Ruler,
     BoxTool,
     LandmarkTool,
+    LiverSphereTool,
 )

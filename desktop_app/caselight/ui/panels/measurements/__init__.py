@@ -1,0 +1,1 @@
+"""The Measurements panel: a lesion, the whole body, and the response."""
