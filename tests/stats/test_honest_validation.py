@@ -62,6 +62,14 @@ def test_kernel_bayes_follows_bayes_rule_and_ignores_a_missing_value():
     assert risks == approx([joint[1] / sum(joint), 0.4])
 
 
+def test_left_out_evidence_comes_from_the_other_rows_only():
+    x, y = np.array([0.0, 1, np.nan, 3, 2, 6, 7]), np.array([0, 0, 0, 0, 1, 1, 1])
+    width = np.nanstd(x) / np.sqrt(3)
+    expected = np.log(norm.pdf(2, [6, 7], width).mean() / norm.pdf(2, [0, 1, 3], width).mean())
+    evidence = KernelBayes(x[:, None], y).left_out_evidence()[:, 0]
+    assert evidence[[4, 2]] == approx([expected, 0], abs=1e-5)
+
+
 def test_screening_controls_false_discoveries():
     random = np.random.default_rng(0)
     y, x = np.repeat([0, 1], 50), random.normal(size=(100, 200))

@@ -25,6 +25,7 @@ SAVED = {
     "empty rows and margins": "".join(f",{row},\n,,,,,\n" for row in CLEAN.split()).encode(),
     "padded": CLEAN.replace(",", " , ").upper().encode(),
     "units": CLEAN.replace("\n", "\n,ng/mL,,\n", 1).encode(),
+    "no units": CLEAN.replace("\n", "\n,-,,\n", 1).encode(),
     "total and footnote": f"{CLEAN}Total,16.6,1,\n\nSource: registry\n".encode(),
     "header repeated": CLEAN.replace("113", CLEAN.split()[0] + "\n113").encode(),
     "guarded ID": CLEAN.replace("007", '="007"').encode(),

@@ -8,7 +8,7 @@ from caselight.runtime.arrays import Array, StoredArray
 from caselight.stats.fits import expit
 from caselight.stats.outcome import Outcome
 
-_CELLS_PER_BATCH = 2_000_000
+_CELLS_PER_BATCH = 250_000
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -38,20 +38,39 @@ class KernelBayes:
 
     def _evidence(self, x: Array, leave_out: bool) -> Array:
         evidence = np.zeros(x.shape)
-        batch = max(1, _CELLS_PER_BATCH // max(self.x.size, 1))
+        # Selection only ranks features, and runs in every fold, so single precision serves it.
+        kind = np.float32 if leave_out else np.float64
+        training = np.ma.masked_invalid(self.x)
+        # A few events cannot give a spread of their own, so the classes share one.
+        middle, spread = training.mean(axis=0).filled(0), training.std(axis=0).filled(0)
         with np.errstate(all="ignore"):
             for sign, members in ((1, self.y == 1), (-1, self.y == 0)):
-                centres = self.x[members]
-                known = np.isfinite(centres)
-                # A few events cannot give a spread of their own, so the classes share one.
-                width = np.ma.masked_invalid(self.x).std(axis=0).filled(0) / np.sqrt(known.sum(0))
-                for start in range(0, len(x), batch):
-                    rows = np.arange(start, min(start + batch, len(x)))
-                    others = rows[:, None] != np.flatnonzero(members) if leave_out else [[True]]
-                    used = known & np.asarray(others)[:, :, None]
-                    distance = (x[rows, None] - centres) / width
-                    kernels = np.where(used, -(distance**2) / 2, -np.inf)
-                    top = kernels.max(axis=1)
-                    density = np.exp(kernels - top[:, None]).sum(axis=1) / used.sum(axis=1) / width
-                    evidence[rows] += sign * (top + np.log(density))
+                count = np.isfinite(self.x[members]).sum(axis=0)
+                width = spread / np.sqrt(count)
+                points, centres = (
+                    ((values - middle) / (width * np.sqrt(2))).astype(kind)
+                    for values in (x, self.x[members])
+                )
+                own = np.where(members, members.cumsum() - 1, -1) if leave_out else None
+                others = count - members[:, None] if leave_out else count
+                evidence += sign * (_log_kernel_sum(points, centres, own) - np.log(others * width))
         return np.where(np.isfinite(evidence), evidence, 0)
+
+
+def _log_kernel_sum(points: Array, centres: Array, own: Array | None) -> Array:
+    """log Σ exp(−distance²). ``own`` is the centre that each point must not count, or −1."""
+    centres = np.where(np.isnan(centres), np.inf, centres)
+    result = np.empty_like(points)
+    batch = max(1, _CELLS_PER_BATCH // max(centres.size, 1))
+    for start in range(0, len(points), batch):
+        rows = slice(start, start + batch)
+        squares = points[rows, None] - centres
+        np.square(squares, out=squares)
+        if own is not None:
+            squares[own[rows] >= 0, own[rows][own[rows] >= 0]] = np.inf
+        nearest = squares.min(axis=1)
+        np.subtract(nearest[:, None], squares, out=squares)
+        # The floor adds nothing, and keeps the processor out of slow subnormal numbers.
+        np.maximum(squares, -60, out=squares)
+        result[rows] = np.log(np.exp(squares, out=squares).sum(axis=1)) - nearest
+    return result

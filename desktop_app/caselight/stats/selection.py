@@ -47,7 +47,7 @@ def forward_logistic(x: Array, y: Array, max_features: int = 3, enter: float = 0
         risk = fit_logistic(candidates[:, chosen], y).risk(candidates[:, chosen])
         root = np.sqrt(risk * (1 - risk))[:, None]
         basis = np.column_stack([np.ones(len(y)), candidates[:, chosen]])
-        novel = candidates - basis @ np.linalg.lstsq(root * basis, root * candidates)[0]
+        novel = candidates - basis @ (np.linalg.pinv(root * basis) @ (root * candidates))
         variance = ((root * novel) ** 2).sum(axis=0)
         gain = ((y - risk) @ novel) ** 2 / np.where(novel.std(axis=0) > 1e-4, variance, np.inf)
         if not stats.chi2.sf(gain.max(), 1) < enter:

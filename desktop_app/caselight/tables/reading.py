@@ -240,8 +240,10 @@ def _not_data(header: Array, grid: Array, numbers: Array) -> dict[int, str]:
 
 
 def _holds_units(grid: Array) -> bool:
-    """The first row has a unit above some numbers, and no number of its own."""
+    """The first row has only dashes, or a unit above some numbers and no number of its own."""
     first = grid[0].tolist()
+    if len(first) > 1 and set(first) <= {"", "-", "–"}:
+        return True
     return not any(map(cells.number_readings, first)) and any(
         _UNIT.fullmatch(unit) and any(map(cells.number_readings, grid[1:20, index].tolist()))
         for index, unit in enumerate(first)
