@@ -59,7 +59,7 @@ def compare(path):
     """Both networks are loaded beforehand. Only Caselight's time includes finding the tissue."""
     from transformers import AutoModel
 
-    (model,), results = models(), {}
+    model, results = models()[0], {}
     network = AutoModel.from_pretrained(fetch_encoder(ENCODER))
 
     def score(name, bag):

@@ -1,17 +1,23 @@
 import subprocess
 import sys
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import tifffile
 from PIL import Image
 
-from caselight.models.contract import OutOfScopeError
+from caselight.models.cohort import Cohort
+from caselight.models.contract import OutOfScopeError, Situation
+from caselight.models.discovery import find_model, find_trainable
+from caselight.models.saved import write_model
 from caselight.pathology.features import encode_slides, without
 from caselight.pathology.gallery import highest
 from caselight.pathology.slides import probe_slide
 from caselight.rendering.heatmap import heatmap
+from caselight.review.fitting import judge
+from caselight.stats.outcome import Outcome
 from caselight_plugins.morphology import models
 from caselight_plugins.morphology.fitting import fit
 from caselight_plugins.morphology.patches import plain_view, read_patches
@@ -19,7 +25,7 @@ from caselight_plugins.morphology.views import Views
 from tests.pathology.made_slides import bag_of, real_encoder_folder
 
 BIOPSY = "data/pathology/panda_slide/006f6aa35a78965c92fffd1fbd53a058"
-(MODEL,) = models()
+MODEL = models()[0]
 SOURCE = MODEL.inputs[0].source
 
 
@@ -81,6 +87,27 @@ def test_fitting_prefers_morphology_to_a_stain_that_goes_with_the_label():
     head = fit(Views(features, patch, plain, tumour, slide, centre, centre), random)["head"][:, 0]
     # Averaged over its views the stain is the cleaner signal, so a plain fit would favour it.
     assert head[0] > head[1]
+
+
+@pytest.mark.parametrize("kind", ["morphology", "morphology-survival"])
+def test_a_studys_slides_train_a_model_that_can_be_saved_and_found(kind, tmp_path):
+    random = np.random.default_rng(0)
+    relapsed = np.arange(30) % 2
+    bags = [bag_of(random.normal(2 * r, 1, (8, 4)), str(n)) for n, r in enumerate(relapsed)]
+    cases = SimpleNamespace(
+        situation=lambda _: Situation("prostate"), values=lambda patient, *_: [bags[int(patient)]]
+    )
+    trainable = find_trainable(kind)
+    years = random.uniform(1, 4, 30) + 5 * (1 - relapsed) if trainable.is_timed else None
+    fitted = trainable.fit(
+        Cohort.of({"patient_id": range(30)}, Outcome(relapsed, years), cases=cases)
+    )
+    assert fitted.held_out[0].values[1::2].min() > fitted.held_out[0].values[::2].max()
+    assert judge(fitted).document()["events"] == 15
+    write_model(fitted.model.saved, tmp_path / "model.json")
+    found = find_model(str(tmp_path))
+    assert found.was_trained_on("7") and found.diagnoses == ("prostate",)
+    assert found.predict({"slides": bags[1]}) == fitted.model.predict({"slides": bags[1]})
 
 
 def test_the_card_names_the_licence_and_claims_no_risk():

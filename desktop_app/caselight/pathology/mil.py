@@ -12,7 +12,7 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from safetensors import SafetensorError
-from safetensors.numpy import load_file, save
+from safetensors.numpy import load, save
 
 from caselight.pathology.bag import Attention, Bag, Tiling
 from caselight.runtime.arrays import Array
@@ -20,8 +20,6 @@ from caselight.runtime.errors import InputError
 from caselight.runtime.files import atomic_path
 
 Task: TypeAlias = Literal["class", "grade", "survival"]
-MODEL_FILE_NAME = "attention-model.json"
-WEIGHT_NAMES = {"centre", "scale", "head", "bias", "tanh", "gate", "weigh", "lean"}
 
 
 def attend(weights: Mapping[str, Any], features: Any, library: Any = np) -> tuple[Any, Any, Any]:
@@ -77,10 +75,13 @@ class AttentionModel:
         attention = attention / attention.sum(dtype=float).reshape(1)
         return Attention(bag.tiles, attention, evidence, score, bag.complete, bag.pending)
 
+    def weight_bytes(self) -> bytes:
+        return save({name: np.ascontiguousarray(value) for name, value in self.weights.items()})
+
     def save(self, path: Path, about: Mapping[str, object] | None = None) -> None:
         """Write ``path`` as JSON, with ``about`` added, and the weights beside it."""
         with atomic_path(path.with_suffix(".safetensors")) as target:
-            target.write_bytes(save({k: np.ascontiguousarray(v) for k, v in self.weights.items()}))
+            target.write_bytes(self.weight_bytes())
         tiling = {"tile_um": self.tiling.tile_um, "tile_px": self.tiling.tile_px}
         stated = {"encoder": self.encoder, "tiling": tiling, "task": self.task, **(about or {})}
         with atomic_path(path) as target:
@@ -88,16 +89,22 @@ class AttentionModel:
 
 
 def load_attention_model(path: Path) -> AttentionModel:
-    """From the JSON file, or from the folder that training wrote."""
-    path = path / MODEL_FILE_NAME if path.is_dir() else path
+    """What ``AttentionModel.save`` wrote."""
     try:
         stated = json.loads(path.read_bytes())
-        weights = load_file(path.with_suffix(".safetensors"))
-        chosen = {name: weights[name] for name in sorted(WEIGHT_NAMES)}
-        attend(chosen, chosen["centre"][None])
-        return AttentionModel(stated["encoder"], Tiling(**stated["tiling"]), chosen, stated["task"])
+        weights = checked_weights(path.with_suffix(".safetensors").read_bytes())
+        return AttentionModel(
+            stated["encoder"], Tiling(**stated["tiling"]), weights, stated["task"]
+        )
     except (OSError, LookupError, TypeError, ValueError, SafetensorError) as error:
         raise InputError(f"{path} is not an attention model: {error}.") from error
+
+
+def checked_weights(safetensors: bytes) -> dict[str, Array]:
+    weights = load(safetensors)
+    if not np.isfinite(attend(weights, weights["centre"][None])[0]):
+        raise ValueError("its weights are not finite")
+    return weights
 
 
 def alike(one: Bag, other: Bag) -> bool:

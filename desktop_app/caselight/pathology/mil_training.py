@@ -18,6 +18,7 @@ from caselight.stats.accuracy import auc
 from caselight.stats.concordance import harrell_c
 from caselight.stats.estimates import Estimate
 from caselight.stats.outcome import Outcome
+from caselight.stats.roster import Roster
 
 Weights: TypeAlias = dict[str, Tensor]
 
@@ -44,6 +45,8 @@ class Trained:
     model: AttentionModel
     held_out: Array
     fold: Array
+    patients: int
+    roster: Roster
     metric: str
     validation: Estimate
 
@@ -65,7 +68,11 @@ def train(
         )
         for row in np.flatnonzero(fold == index).tolist():
             held_out[row] = model.pool(cohort[row].bag).score
-    return Trained(model, held_out, fold, *_validation(cohort, task, held_out))
+    patients, whose = np.unique([one.patient for one in cohort], return_inverse=True)
+    roster = Roster.of(patients.tolist(), np.bincount(whose, held_out) / np.bincount(whose))
+    return Trained(
+        model, held_out, fold, len(patients), roster, *_validation(cohort, task, held_out)
+    )
 
 
 def assign_folds(

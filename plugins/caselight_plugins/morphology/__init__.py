@@ -1,8 +1,10 @@
 """The bundled attention model: how much a prostate specimen looks like adenocarcinoma."""
 
 from caselight.models.contract import RiskModel
+from caselight.models.training import Trainable
 from caselight_plugins.morphology.model import Morphology
+from caselight_plugins.morphology.training import SurvivalAttentionTraining
 
 
-def models() -> tuple[RiskModel, ...]:
-    return (Morphology(),)
+def models() -> tuple[RiskModel, Trainable]:
+    return Morphology(), SurvivalAttentionTraining()

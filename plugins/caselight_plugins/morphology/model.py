@@ -4,64 +4,40 @@ import json
 from functools import cached_property
 from pathlib import Path
 
+from caselight.models.attention import KIND, QUESTION, SlideModel, slides_input
 from caselight.models.contract import (
     Card,
-    Explanation,
-    Input,
-    OutOfScopeError,
-    Prediction,
     Provenance,
-    RiskModel,
-    Values,
 )
 from caselight.models.sources import SlideBag
-from caselight.pathology.bag import Attention, Tiling
+from caselight.pathology.bag import Tiling
 from caselight.pathology.mil import AttentionModel, load_attention_model
-from caselight.runtime.errors import InputError
+from caselight_plugins.morphology.training import AttentionTraining
 
 MODEL_FILE = Path(__file__).with_name("morphology.json")
 
 
-class Morphology(RiskModel):
-    id = "morphology"
+class Morphology(SlideModel, AttentionTraining):
+    id = KIND
+    meaning = "Likeness to prostate adenocarcinoma on a scale of 0 to 1"
     diagnoses = ("prostate",)
 
     def __init__(self) -> None:
         stated = json.loads(MODEL_FILE.read_bytes())
         bag = SlideBag(stated["encoder"], Tiling(**stated["tiling"]))
-        self.inputs = (Input("slides", "H&E slides", bag),)
+        self.inputs = (slides_input(bag),)
         self.version = stated["version"]
         self.card = _card(stated["measured"])
 
-    def predict(self, values: Values) -> Prediction:
-        attention = self._attend(values)
-        count = len(attention.tiles)
-        detail = f"Likeness to prostate adenocarcinoma over {count:,} tiles, from 0 to 1."
-        return Prediction(
-            {"score": attention.score},
-            f"{attention.score:.2f}",
-            detail if attention.complete else f"Provisional. {detail}",
-            fraction=attention.score,
-        )
-
-    def explain(self, values: Values) -> Explanation:
-        return Explanation(attention=self._attend(values))
-
-    def _attend(self, values: Values) -> Attention:
-        try:
-            return self._network.pool(values["slides"])
-        except InputError as error:
-            raise OutOfScopeError(str(error)) from error
-
     @cached_property
-    def _network(self) -> AttentionModel:
+    def network(self) -> AttentionModel:
         return load_attention_model(MODEL_FILE)
 
 
 def _card(measured: dict[str, float]) -> Card:
     return Card(
         title="Morphology score",
-        question="Tumour morphology",
+        question=QUESTION,
         provenance=Provenance.PUBLIC_DATA,
         source=(
             "Gated attention (Ilse et al. 2018) over DINOv2-small features, trained by Caselight "

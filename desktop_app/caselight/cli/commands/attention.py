@@ -12,6 +12,7 @@ from caselight.cli.output import print_json, print_table, terminal_progress
 from caselight.runtime.errors import InputError
 
 if TYPE_CHECKING:
+    from caselight.models.contract import RiskModel
     from caselight.models.sources import SlideBag
     from caselight.pathology.bag import Attention, Bag
     from caselight.pathology.mil import Task
@@ -86,16 +87,24 @@ def _score(
     out: Path,
     as_json: bool,
 ) -> None:
+    from caselight.models.contract import Provenance
+    from caselight.models.discovery import find_model
     from caselight.pathology.feature_files import write_features
     from caselight.pathology.gallery import highest, lowest
     from caselight.pathology.patch_export import tile_row, write_tiles
     from caselight.pathology.specimen import specimen_files
     from caselight.rendering.heatmap_export import export_review
 
-    wanted, attend = _scorer(model)
+    scorer = find_model(model)
+    wanted, attend = _applied(scorer)
     if encoder and encoder != wanted.encoder:
         raise InputError(f"{model} reads features from {wanted.encoder}, not from {encoder}.")
     files = specimen_files(paths, mpp)
+    simulated = scorer.card.provenance is Provenance.SIMULATED
+    if simulated and not (files.slides and all(slide.synthetic for slide in files.slides)):
+        raise InputError(
+            f"{model} was fitted on simulated data, so it scores only synthetic slides."
+        )
     for path, reason in files.skipped:
         print(f"Skipped {path.name}: {reason}", file=sys.stderr)
     with terminal_progress("Scoring") as progress:
@@ -131,20 +140,14 @@ def _score(
         print_table(list(rows[0]), [list(row.values()) for row in rows], f"{title} attention")
 
 
-def _scorer(name: str) -> "tuple[SlideBag, Callable[[Bag], Attention]]":
+def _applied(model: "RiskModel") -> "tuple[SlideBag, Callable[[Bag], Attention]]":
     """What the model reads, and the function that applies it."""
     from caselight.models.contract import OutOfScopeError
-    from caselight.models.discovery import find_model
     from caselight.models.sources import SlideBag
-    from caselight.pathology.mil import MODEL_FILE_NAME, load_attention_model
 
-    if (Path(name) / MODEL_FILE_NAME).is_file() or Path(name).name == MODEL_FILE_NAME:
-        trained = load_attention_model(Path(name))
-        return SlideBag(trained.encoder, trained.tiling), trained.pool
-    model = find_model(name)
     needed = [one for one in model.inputs if not one.optional]
     if len(needed) != 1 or not isinstance(source := needed[0].source, SlideBag):
-        raise InputError(f"{name} does not score slides alone. Use caselight score on a case.")
+        raise InputError(f"{model.id} does not score slides alone. Use caselight score on a case.")
 
     def attend(bag: "Bag") -> "Attention":
         try:
@@ -152,7 +155,7 @@ def _scorer(name: str) -> "tuple[SlideBag, Callable[[Bag], Attention]]":
         except OutOfScopeError as error:
             raise InputError(str(error)) from error
         if attention is None:
-            raise InputError(f"{name} gives no attention map.")
+            raise InputError(f"{model.id} gives no attention map.")
         return attention
 
     return source, attend
@@ -170,27 +173,32 @@ def _train(
     out: Path,
     as_json: bool,
 ) -> None:
-    from caselight.pathology import training_table
+    from caselight.models.attention import saved_training
+    from caselight.models.discovery import MODEL_FILE
+    from caselight.models.saved import write_model
     from caselight.pathology.mil_training import train
+    from caselight.pathology.training_table import labelled_bags, read_specimens, write_held_out
 
-    if table.resolve() == (out / training_table.HELD_OUT_FILE).resolve():
+    held_out, path = out / "held-out.csv", out / MODEL_FILE
+    if table.resolve() == held_out.resolve():
         raise InputError(f"{table} would be overwritten. Choose another folder for --out.")
-    specimens, dropped = training_table.read_specimens(table, task, outcome, time)
+    specimens, dropped = read_specimens(table, task, outcome, time, mpp)
     with terminal_progress("Training") as progress:
-        cohort = training_table.labelled_bags(
-            specimens, encoder, mpp, tile_size, progress.part(0, 0.8)
-        )
+        cohort = labelled_bags(specimens, encoder, tile_size, progress.part(0, 0.8))
         trained = train(cohort, task, seed, progress.part(0.8, 1))
-    about = training_table.write_training(trained, specimens, out)
+    synthetic = any(slide.synthetic for one in specimens for slide in one.files.slides)
+    saved = saved_training(trained, outcome, synthetic)
+    write_held_out(trained, specimens, held_out)
+    write_model(saved, path)
     if as_json:
-        print_json({"path": out, "task": task, "dropped": dropped, **about})
+        found = trained.validation
+        validation = {"metric": trained.metric, "value": found.value, "ci": (found.low, found.high)}
+        print_json(
+            {"path": path, "n": trained.patients, "dropped": dropped, "validation": validation}
+        )
         return
-    found = trained.validation
-    print_table(
-        ["Patients", "Rows dropped", f"Held-out {trained.metric}", "95 % interval"],
-        [[about["n"], dropped, f"{found.value:.3f}", f"{found.low:.3f} to {found.high:.3f}"]],
-        f"Wrote {out}",
-    )
+    print_table(("Model", saved.card.title), saved.card.rows())
+    print(f"Rows without an outcome: {dropped}. To use it in cases: caselight models {path} --add")
 
 
 def _encoder_id(name: str) -> str:
