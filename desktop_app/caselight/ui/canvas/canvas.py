@@ -48,6 +48,8 @@ class Canvas(QWidget):
         self.centre = QPointF()
         self.zoom = 1.0
         """Screen pixels per unit of the world."""
+        self.degrees = 0.0
+        """How far the world is turned on screen, clockwise."""
         self.zoom_limits = (1e-5, 100.0)
         self._fitted: QRectF | None = None
         self._napari = NapariView(self, layers, background)
@@ -73,15 +75,18 @@ class Canvas(QWidget):
 
     @property
     def world_to_screen(self) -> QTransform:
-        shift = QPointF(self.width() / 2, self.height() / 2) - self.centre * self.zoom
-        return QTransform(self.zoom, 0, 0, self.zoom, shift.x(), shift.y())
+        middle = QTransform.fromTranslate(self.width() / 2, self.height() / 2)
+        turned = middle.rotate(self.degrees).scale(self.zoom, self.zoom)
+        return turned.translate(-self.centre.x(), -self.centre.y())
 
     def to_world(self, position: QPointF) -> QPointF:
-        return self.centre + (position - QPointF(self.width() / 2, self.height() / 2)) / self.zoom
+        offset = position - QPointF(self.width() / 2, self.height() / 2)
+        return self.centre + QTransform().rotate(-self.degrees).map(offset) / self.zoom
 
     @property
     def visible_world(self) -> QRectF:
-        return QRectF(self.to_world(QPointF()), self.size().toSizeF() / self.zoom)
+        seen = QTransform().rotate(self.degrees).mapRect(QRectF(self.rect())).size() / self.zoom
+        return QRectF(self.centre - QPointF(seen.width(), seen.height()) / 2, seen)
 
     @property
     def is_fitted(self) -> bool:
@@ -94,14 +99,27 @@ class Canvas(QWidget):
         low, high = self.zoom_limits
         self.centre, self.zoom = centre, min(max(zoom or self.zoom, low), high)
         self._fitted = fitted
-        self._napari.look_at((centre.x(), centre.y()), self.zoom)
+        self._napari.look_at((centre.x(), centre.y()), self.zoom, self.degrees)
         self.update_overlay()
         self.view_changed.emit()
 
     def fit(self, world: QRectF) -> None:
         """Show all of a rectangle, and keep doing so through resizes until the user moves."""
-        zoom = min(self.width() / world.width(), self.height() / world.height())
+        turned = QTransform().rotate(self.degrees).mapRect(world)
+        zoom = min(self.width() / turned.width(), self.height() / turned.height())
         self.look_at(world.center(), zoom, world)
+
+    def turn_to(self, degrees: float) -> None:
+        self.degrees = degrees % 360
+        if self._fitted:
+            self.fit(self._fitted)
+        else:
+            self.look_at(self.centre)
+
+    def pan_by(self, step: QPointF) -> None:
+        """Drag the world by so many screen pixels."""
+        self.look_at(self.to_world(QRectF(self.rect()).center() - step))
+        self.navigated.emit()
 
     def zoom_by(self, factor: float, position: QPointF) -> None:
         """Zoom while the world stays put under a screen position."""
@@ -125,10 +143,7 @@ class Canvas(QWidget):
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._napari.surface.setGeometry(self.rect())
         self._overlay.setGeometry(self.rect())
-        if self._fitted:
-            self.fit(self._fitted)
-        else:
-            self.look_at(self.centre)
+        self.turn_to(self.degrees)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         pressed, self._last_position = event.button(), event.position()
@@ -143,8 +158,7 @@ class Canvas(QWidget):
         step, self._last_position = event.position() - self._last_position, event.position()
         match self._navigation:
             case "pan", _:
-                self.look_at(self.centre - step / self.zoom)
-                self.navigated.emit()
+                self.pan_by(step)
             case "zoom", anchor:
                 self.zoom_by(ZOOM_PER_DRAGGED_PIXEL ** -step.y(), anchor)
             case _:

@@ -52,6 +52,8 @@ class NapariView:
             )
             for name, smooth in layers.items()
         }
+        self._degrees = 0.0
+        self._turn = np.eye(3)
         self._qt_viewer = QtViewer(self._viewer)
         self._qt_viewer.setParent(parent)
         self._qt_viewer.hide()
@@ -77,17 +79,29 @@ class NapariView:
         else:
             layer.data = picture.rgba.copy()
         if before is None or (before.origin, before.pixel) != (picture.origin, picture.pixel):
-            (left, top), (width, height) = picture.origin, picture.pixel
-            layer.affine = [[height, 0, top + height / 2], [0, width, left + width / 2], [0, 0, 1]]
+            self._place(layer, picture)
 
     def set_background(self, background: str) -> None:
         if background != self._background:
             self._viewer.canvas.background_color_override = self._background = background
 
-    def look_at(self, centre: tuple[float, float], zoom: float) -> None:
+    def look_at(self, centre: tuple[float, float], zoom: float, degrees: float = 0.0) -> None:
+        if degrees != self._degrees:
+            # napari's flat camera cannot turn, so the pictures turn beneath it.
+            cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+            self._degrees = degrees
+            self._turn = np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]])
+            for held in self._layers.values():
+                if held.picture:
+                    self._place(held.layer, held.picture)
         camera = self._viewer.scene.camera
-        camera.center = (0, centre[1], centre[0])
+        camera.center = (0, *(self._turn @ (centre[1], centre[0], 1))[:2])
         camera.zoom = zoom
+
+    def _place(self, layer: Any, picture: Picture) -> None:
+        (left, top), (width, height) = picture.origin, picture.pixel
+        upright = [[height, 0, top + height / 2], [0, width, left + width / 2], [0, 0, 1]]
+        layer.affine = self._turn @ upright
 
     def close(self) -> None:
         self._qt_viewer.close()
