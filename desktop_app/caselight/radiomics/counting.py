@@ -2,7 +2,8 @@
 
 Images here are flat and have a border of zeros, so a neighbour is an offset and needs no bounds
 check. Level 0 is outside the region. ``spans`` holds the start and stop of each unbroken stretch
-of the region along x. Positions are unsigned, which spares Numba its test for negative indices.
+of the region along x. Positions are unsigned, which spares Numba its test for negative indices;
+it compiles an unsigned ``range`` poorly, hence the ``while`` loops.
 """
 
 import numpy as np
@@ -30,12 +31,14 @@ def count_pairs(spans: Array, levels: Array, ahead: Array, pairs: Array, links: 
     """Count each voxel's level with the next one's, and list the voxels where the two are equal."""
     found = np.uint64(0)
     for span in range(len(spans)):
-        for position in range(spans[span, 0], spans[span, 1]):
+        position, stop = spans[span, 0], spans[span, 1]
+        while position < stop:
             level, neighbour = levels[position], ahead[position]
             pairs[level, neighbour] += 1
             # Always writing, and moving on only for a link, avoids an unpredictable branch.
             links[found] = position
             found += np.uint64(level == neighbour)
+            position += np.uint64(1)
     return int(found)
 
 
@@ -56,17 +59,16 @@ def count_runs(links: Array, offset: int, levels: Array, recent: Array, longer: 
 
 @kernel()
 def join_links(links: Array, offset: int, parents: Array) -> None:
-    """Rem's union-find with splicing. A parent never comes after its child."""
+    """Union-find. A parent never comes after its child."""
     for k in range(len(links)):
-        one, other = links[k], np.uint32(links[k] + offset)
-        above_one, above_other = parents[one], parents[other]
-        while above_one != above_other:
-            if above_one < above_other:
-                one, other, above_one, above_other = other, one, above_other, above_one
-            parents[one] = above_other
-            if one == above_one:
-                break
-            one, above_one = above_one, parents[above_one]
+        here, there = links[k], np.uint32(links[k] + offset)
+        # Two steps nearly always reach the root, so the loop's branch is predictable.
+        one, other = parents[parents[here]], parents[parents[there]]
+        while (parents[one] != one) | (parents[other] != other):
+            parents[one], parents[other] = parents[parents[one]], parents[parents[other]]
+            one, other = parents[one], parents[other]
+        root = min(one, other)
+        parents[one] = parents[other] = parents[here] = parents[there] = root
 
 
 @kernel()
@@ -74,7 +76,8 @@ def measure_zones(spans: Array, levels: Array, parents: Array, depths: Array, zo
     """Fill rows of level, size and least depth, and turn ``parents`` into zone numbers."""
     found = np.uint32(0)
     for span in range(len(spans)):
-        for position in range(spans[span, 0], spans[span, 1]):
+        position, stop = spans[span, 0], spans[span, 1]
+        while position < stop:
             parent, depth = parents[position], np.uint32(depths[position])
             zones[0, found], zones[1, found], zones[2, found] = levels[position], 0, depth
             # A first voxel is its own parent, so it reads back the new number.
@@ -84,6 +87,7 @@ def measure_zones(spans: Array, levels: Array, parents: Array, depths: Array, zo
             found = np.uint32(found + (parent == position))
             zones[1, zone] += 1
             zones[2, zone] = min(zones[2, zone], depth)
+            position += np.uint64(1)
     return int(found)
 
 
