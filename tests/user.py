@@ -88,7 +88,10 @@ class User:
     def drop(self, *paths):
         data = QMimeData()
         data.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])
-        where, how = self.window.rect().center(), (Qt.DropAction.CopyAction, data, LEFT, PLAIN)
+        where, how = (
+            QPointF(self.window.rect().center()),
+            (Qt.DropAction.CopyAction, data, LEFT, PLAIN),
+        )
         QApplication.sendEvent(self.window.windowHandle(), QDragEnterEvent(where, *how))
         QApplication.sendEvent(self.window.windowHandle(), QDropEvent(where, *how))
         self.pause()

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from caselight.imaging.geometry import Grid
+from caselight.imaging.geometry import Box, Grid
 from caselight.imaging.volume import Volume
 from caselight.rendering.fusion import GREY, HOT, INVERSE_GREY, Window, coloured, fused
 from caselight.rendering.picture import Picture
@@ -41,6 +41,8 @@ class Scene:
     grid: Grid
     anatomy: Layer | None = None
     pet: Layer | None = None
+    box: Box | None = None
+    """A cuboid to outline, such as the one that a registration matched."""
 
     @property
     def pet_colours(self) -> Array:
@@ -56,7 +58,12 @@ class Scene:
 
     def lines(self, plane: Plane) -> list[Array]:
         """Lines to draw over the picture, in the plane's millimetres."""
-        return []
+        heights = plane.height_of(self.box.corners_mm) if self.box else np.ones(1)
+        if self.box is None or not heights.min() <= 0 <= heights.max():
+            return []
+        flat = plane.flatten(self.box.corners_mm)
+        (left, top), (right, bottom) = flat.min(0), flat.max(0)
+        return [np.array([(left, top), (right, top), (right, bottom), (left, bottom), (left, top)])]
 
     def picture(self, plane: Plane) -> Picture:
         raster = self.raster(plane)

@@ -1,15 +1,23 @@
 """The demo: two synthetic cases, generated on first use."""
 
-from dataclasses import replace
+from contextlib import closing
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from caselight.cases.case import Case
+from caselight.cases.document import CaseDocument
 from caselight.cases.file import SUFFIX, write_case
+from caselight.contours.structure import Structure
 from caselight.models.fields import with_typed
 from caselight.models.record import ClinicalRecord, MarkerValue, Treatment
+from caselight.models.scoring import Score
 from caselight.models.sources import Phase
+from caselight.review.building import registered
 from caselight.review.findings import survey_for_case
+from caselight.review.measuring import quantities_task
 from caselight.review.opening import with_findings, with_names
+from caselight.review.results import Immediate
+from caselight.review.scoring import score_case
 from caselight.runtime.files import own_folder
 from caselight.runtime.progress import SILENT, Progress
 
@@ -29,6 +37,26 @@ def demo_case(name: str, folder: Path | None = None, progress: Progress = SILENT
         if not path.exists():
             write_case(case, path)
     return path
+
+
+@dataclass(frozen=True, slots=True)
+class Reviewed:
+    """A case after the whole review. ``measured`` pairs each structure with its quantities."""
+
+    path: Path
+    case: Case
+    measured: tuple[tuple[Structure, dict[str, float]], ...]
+    scores: tuple[Score, ...]
+
+
+def review_demo(name: str, folder: Path | None = None, progress: Progress = SILENT) -> Reviewed:
+    """Generate, register, measure and score, with no window."""
+    path = demo_case(name, folder, progress.part(0, 0.3))
+    results = Immediate(progress.part(0.3, 1))
+    with closing(CaseDocument.open(path)) as document:
+        document.edit("registering", case := registered(document.case, results))
+    measured = tuple((s, results.get(quantities_task(case, s))) for s in case.structures)
+    return Reviewed(path, case, measured, score_case(case, results))
 
 
 def _generated(name: str, images: Path, progress: Progress) -> Case:

@@ -49,7 +49,10 @@ def checks_task(
             overlap = checks.contour_checks(
                 registration, drawn[0].region, drawn[1].region, tolerance_mm
             )
-            found += [replace(each, name=f"{drawn[0].name}: {each.name}") for each in overlap]
+            for each in overlap:
+                # A lesion really changes between scans, so its overlap passes no judgement.
+                judged = replace(each, passed=None) if drawn[0].role.is_lesion else each
+                found.append(replace(judged, name=f"{drawn[0].name}: {each.name}"))
         return found
 
     reads = "checks", registration, registration.quality, grids, landmarks, drawn

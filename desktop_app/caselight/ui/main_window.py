@@ -86,7 +86,8 @@ class MainWindow(QMainWindow):
         self.hide()
         self.docks.show_all_that_were_open()
         preferences().setValue("geometry", self.saveGeometry())
-        preferences().setValue("layout", self.saveState())
+        if self.docks.is_sized:
+            preferences().setValue("layout", self.saveState())
         self.workbench.close()
         for workspace in self.workspaces:
             workspace.release_canvases()
@@ -138,6 +139,7 @@ class MainWindow(QMainWindow):
             self.resize(self.screen().availableSize().boundedTo(self.size() * 1.25))
         if isinstance(layout := stored.value("layout"), QByteArray):
             self.restoreState(layout)
+            self.docks.is_sized = True
 
     def _is_current(self, workspace: Workspace) -> bool:
         return workspace is self.workspace

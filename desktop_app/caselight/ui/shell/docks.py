@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QDockWidget, QMainWindow
 
 from caselight.ui.commands import Command
@@ -35,7 +35,7 @@ class Docks:
 
     def arrange(self) -> None:
         """The default layout."""
-        window, firsts = self._window, []
+        window = self._window
         for place in self._places:
             first, *others = docks = [self._docks[kind] for kind in place.panels]
             for dock in docks:
@@ -45,7 +45,15 @@ class Docks:
             for dock in others:
                 window.tabifyDockWidget(first, dock)
             first.raise_()
-            firsts.append(first)
+        self.is_sized = False
+        self._size_once_shown()
+
+    def _size_once_shown(self) -> None:
+        """Qt ignores the sizes of docks that are not on screen."""
+        window, firsts = self._window, [self._docks[place.panels[0]] for place in self._places]
+        if self.is_sized or not window.isVisible() or firsts[0].isHidden():
+            return
+        self.is_sized = True
         for axis, direction in enumerate((Qt.Orientation.Horizontal, Qt.Orientation.Vertical)):
             window.resizeDocks(firsts, [place.size[axis] for place in self._places], direction)
 
@@ -67,6 +75,7 @@ class Docks:
             elif not is_useful and not dock.isHidden():
                 self._hidden.append(dock)
                 dock.hide()
+        QTimer.singleShot(0, self._window, self._size_once_shown)
 
     def show_all_that_were_open(self) -> None:
         """Before the layout is stored, so that it records only what the user closed."""

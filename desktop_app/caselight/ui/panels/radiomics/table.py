@@ -24,6 +24,7 @@ class FeatureTable(QTreeWidget):
         self._shown: Any = None
         self._search = ""
         self.setIndentation(9)
+        self.setMinimumHeight(120)
         self.setUniformRowHeights(True)
         self.header().setStretchLastSection(False)
         self.header().setDefaultSectionSize(self.fontMetrics().horizontalAdvance("−0.0000") + 4)

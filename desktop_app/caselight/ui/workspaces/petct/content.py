@@ -60,13 +60,15 @@ class Content:
         return self.frame.id != self.time_point.id
 
 
-def gather(case: Case, results: Results, view: View, point: TimePoint, at: Crosshair) -> Content:
+def gather(
+    case: Case, results: Results, view: View, point: TimePoint, at: Crosshair, may_warp: bool = True
+) -> Content:
     look, first, remark = view.look, case.timeline[0], ""
     try:
         registration = registration_of(case, point)
     except MissingError:
         registration, remark = None, "not registered"
-    if look.warp == Warp.NATIVE:
+    if look.warp == Warp.NATIVE or not may_warp:
         registration = None
     frame = first if registration else point
     waiting: list[str] = []
@@ -103,6 +105,7 @@ def gather(case: Case, results: Results, view: View, point: TimePoint, at: Cross
         fixed, moving = matching_series(case, point)
         layers = layer(fixed), layer(moving, registration.to_moving)
         shown = _check_scene(look, results, grid, registration, *layers) or shown
+        shown = replace(shown, box=registration.box)
         remark = _KEYS.get(look.warp, remark).format(first=first.name, later=point.name)
         if look.warp == Warp.FLICKER and not look.flicker_shows_later:
             remark = f"showing {first.name}"

@@ -70,7 +70,12 @@ class PetCtWorkspace(Workspace):
             if isinstance(pane, SlicePane) and slot.orientation:
                 pane.show_content(contents[slot.time_point], slot.orientation)
             elif isinstance(pane, MipPane):
-                pane.show_content(contents[slot.time_point], results)
+                content = contents[slot.time_point]
+                if content.is_warped:
+                    content = gather(
+                        case, results, self.view, slot.time_point, crosshair, may_warp=False
+                    )
+                pane.show_content(content, results)
         self.tools.current.refresh(results)
 
     def reveal(self, target: object) -> bool:

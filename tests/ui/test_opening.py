@@ -1,0 +1,147 @@
+"""What the window does with whatever is dropped on it."""
+
+import shutil
+
+import pytest
+import SimpleITK as sitk
+from PySide6.QtWidgets import QFileDialog, QListWidget
+
+from caselight.cases.file import read_case
+from caselight.ui.dialogs.series_details import SuvEditor
+from tests.ui.studies import HOT_MM, write_study
+from tests.ui.test_viewing import open_study
+
+
+def readout_at_the_hot_spot(user):
+    user.settle()
+    pane = user.pane()
+    user.wheel(pane, round((HOT_MM[2] - pane.plane.depth_mm) / pane.plane.thickness_mm))
+    user.settle()
+    user.hover(pane, pane.screen_position(HOT_MM))
+    return user.window.status.readout.text()
+
+
+def test_bad_input_is_named_and_leaves_the_open_case_untouched(user, tmp_path):
+    assert "Drop a folder here" in user.text_in(user.window)
+    open_study(user, write_study(tmp_path / "good"))
+    assert user.window.windowTitle() == "P1 – Caselight"
+    case, path = user.case, user.workbench.document.path
+    stored = path.read_bytes()
+    (tmp_path / "empty").mkdir()
+    (tmp_path / "letter.txt").write_text("Dear colleague, " * 40)
+    (tmp_path / "broken.caselight").write_bytes(stored[:3000])
+    whole = next(write_study(tmp_path / "other", "20240505").glob("ct/*")).read_bytes()
+    (tmp_path / "cut.dcm").write_bytes(whole[:-400])
+    for name, cause in {
+        "empty": "empty",
+        "letter.txt": "not a",
+        "cut.dcm": "truncated",
+        "broken.caselight": "damaged",
+        "absent": "does not exist",
+    }.items():
+        user.drop(tmp_path / name)
+        user.settle()
+        assert name in user.notice and cause in user.notice
+        assert user.case is case and path.read_bytes() == stored
+    user.screenshot("bad-input")
+
+
+def test_another_patient_is_never_merged_unasked(user, tmp_path):
+    open_study(user, write_study(tmp_path / "one"))
+    first = user.workbench.document.path
+    write_study(tmp_path / "two", "20240601", PatientID="P2", PatientName="<b>Two</b>^&Co")
+    user.when_asked(lambda dialog: user.click_button("Open as a new case", dialog))
+    user.drop(tmp_path / "two")
+    user.wait_until(lambda: user.case.patient.id == "P2")
+    user.settle()
+    assert user.window.header.identity.text().startswith("<b>Two</b>, &Co")
+    assert len(user.case.time_points) == len(read_case(first).time_points) == 1
+
+    user.press("Ctrl+W")
+    offered = []
+
+    def pick_the_first(dialog):
+        choices = dialog.findChild(QListWidget)
+        offered.extend(choices.item(line).text() for line in range(choices.count()))
+        user.press("Return")
+
+    user.when_asked(pick_the_first)
+    user.drop(tmp_path)
+    user.wait_until(lambda: user.case.time_points)
+    assert len(offered) == 2 and "ID P1" in offered[0]
+    assert user.workbench.document.path == first
+
+
+def test_a_pet_with_no_weight_is_not_suv_until_the_user_supplies_it(user, tmp_path):
+    open_study(user, write_study(tmp_path, pet={"PatientWeight": None}))
+    assert readout_at_the_hot_spot(user).endswith("20000 Bq/ml")
+    user.press("T")
+    user.click(user.pane(), user.pane().screen_position(HOT_MM))
+    assert "weight" in user.notice and not user.case.structures
+
+    def type_the_weight(dialog):
+        editor = dialog.findChild(SuvEditor)
+        user.click(editor.fields["weight_kg"])
+        user.type("87,5")
+        assert "5.00000e-04" in editor.outcome.text()
+        user.screenshot("series-details")
+        user.press("Return")
+
+    panel = user.panel("Case")
+    user.when_asked(type_the_weight)
+    row = panel.tree.visualItemRect(panel.items[user.case.timeline[0].pet_uid])
+    user.double_click(panel.tree.viewport(), row.center())
+    assert readout_at_the_hot_spot(user).endswith("SUV 10.00")
+    user.focus()
+    user.press("Ctrl+Z")
+    assert "Bq/ml" in readout_at_the_hot_spot(user)
+
+
+def test_a_moved_folder_is_found_again_and_a_changed_file_is_noticed(user, tmp_path, monkeypatch):
+    open_study(user, write_study(tmp_path / "here"))
+    path = user.workbench.document.path
+    user.press("Ctrl+W")
+    shutil.move(tmp_path / "here", tmp_path / "there")
+    user.click_button("P1")
+    user.settle()
+    monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(tmp_path / "there"))
+    user.click_button("Find the folder…")
+    assert readout_at_the_hot_spot(user).endswith("900 HU  ·  SUV 8.00")
+
+    user.press("Ctrl+W")
+    changed = tmp_path / "there" / "ct" / "IM0003"
+    changed.write_bytes(changed.read_bytes()[:-2] + b"\x07\x00")
+    user.drop(path)
+    user.settle()
+    assert "IM0003 has changed" in user.notice
+    assert "HU" not in readout_at_the_hot_spot(user)
+
+
+def test_a_nifti_file_has_its_units_stated_once_and_brings_its_labels(user, tmp_path):
+    ramp = sitk.PhysicalPointSource(sitk.sitkVectorFloat32, (20, 20, 20))
+    image = sitk.VectorMagnitude(ramp) - 5
+    sitk.WriteImage(image, tmp_path / "scan.nii.gz")
+    sitk.WriteImage(image < -3.9, tmp_path / "labels.nii.gz")
+    user.when_asked(lambda _: user.press("Return"))
+    open_study(user, tmp_path)
+    assert [series.units for series in user.case.series] == ["HU"]
+    assert [structure.region.voxel_count for structure in user.case.structures] == [4]
+    case = user.case
+    user.drop(tmp_path)
+    user.settle()
+    assert user.case == case
+
+
+def test_two_scans_with_no_ct_open_with_their_contours(user, shared):
+    open_study(user, shared("data/petct/lu177-two-timepoints/scans.tar.xz"))
+    assert [(bool(p.anatomy_uid), bool(p.pet_uid)) for p in user.case.timeline] == [
+        (False, True)
+    ] * 2
+    volumes = [
+        sorted(s.region.volume_ml for s in user.case.structures_at(p)) for p in user.case.timeline
+    ]
+    assert volumes == [pytest.approx(pair, abs=0.06) for pair in ([2.9, 107.0], [2.9, 107.9])]
+    assert len({structure.lesion_id for structure in user.case.structures}) == 2
+    user.press("F7")
+    user.settle()
+    user.screenshot("pet-alone")
