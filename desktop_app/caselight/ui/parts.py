@@ -9,11 +9,15 @@ from caselight.ui.panels.registration.panel import RegistrationPanel
 from caselight.ui.panels.risk.panel import RiskPanel
 from caselight.ui.shell.docks import Area, Place
 from caselight.ui.workspaces.petct.workspace import PetCtWorkspace
+from caselight.ui.workspaces.slides.patch_panel import PatchPanel
+from caselight.ui.workspaces.slides.regions_panel import RegionsPanel
+from caselight.ui.workspaces.slides.workspace import SlidesWorkspace
 
-WORKSPACES: tuple[type[Workspace], ...] = (PetCtWorkspace,)
+WORKSPACES: tuple[type[Workspace], ...] = (PetCtWorkspace, SlidesWorkspace)
 
 PLACES = (
     Place(Area.LeftDockWidgetArea, (CasePanel, ClinicalPanel, RegistrationPanel), (260, 600)),
     Place(Area.RightDockWidgetArea, (RiskPanel,), (350, 290)),
     Place(Area.RightDockWidgetArea, (MeasurementsPanel, RadiomicsPanel), (350, 350)),
+    Place(Area.RightDockWidgetArea, (PatchPanel, RegionsPanel), (350, 270)),
 )

@@ -12,6 +12,7 @@ from caselight.contours.structure import Role, Structure
 from caselight.imaging.series import Series
 from caselight.models.sources import Phase
 from caselight.review.opening import without_time_point
+from caselight.review.slide_work import without_slide
 from caselight.review.structuring import with_lesion_changed
 from caselight.ui.dialogs.series_details import show_series_details
 from caselight.ui.panels.case_tree.rows import Subject
@@ -33,7 +34,8 @@ def fill_menu(
         case Structure():
             _structure_menu(menu, workbench, subject, rename)
         case CaseSlide():
-            remove = partial(workbench.edit, "removing the slide", workbench.case.remove(subject))
+            rest = without_slide(workbench.case, subject)
+            remove = partial(workbench.edit, "removing the slide", rest)
             menu.addAction("Remove from the case", remove)
 
 

@@ -1,0 +1,117 @@
+"""The Slide menu's dealings with files."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QPixmap
+from PySide6.QtWidgets import QDialog, QFileDialog, QWidget
+
+from caselight.models.contract import RiskModel
+from caselight.pathology.regions import SlideRegion
+from caselight.rendering.tile_cache import opaque
+from caselight.review.attending import SpecimenReview, source_of
+from caselight.review.slide_exchange import export_slide_work, read_annotations, write_annotations
+from caselight.review.slide_work import with_regions
+from caselight.runtime.arrays import Array
+from caselight.runtime.errors import InputError
+from caselight.runtime.progress import Progress
+from caselight.ui.dialogs.saving import ask_export_path
+from caselight.ui.widgets import column, label, row
+from caselight.ui.workbench import Workbench
+from caselight.ui.workspaces.slides.marks import image_of
+
+PHOTOGRAPH_PX = 480
+
+
+def choose_annotations(parent: QWidget, workbench: Workbench) -> None:
+    kinds = "QuPath GeoJSON or ASAP XML (*.geojson *.json *.xml)"
+    if names := QFileDialog.getOpenFileNames(parent, "Import annotations", filter=kinds)[0]:
+        import_annotations(workbench, [Path(name) for name in names])
+
+
+def import_annotations(workbench: Workbench, paths: Sequence[Path]) -> None:
+    """Onto the slide that is on show."""
+    if (slide := workbench.slide) is None:
+        workbench.complain("These are annotations. Open the slide that they were drawn on first.")
+        return
+
+    def add(regions: tuple[SlideRegion, ...]) -> None:
+        if workbench.case.slide(slide.id):
+            case = with_regions(workbench.case, regions)
+            count = len(case.slide_regions) - len(workbench.case.slide_regions)
+            workbench.edit("importing annotations", case)
+            workbench.reveal_requested.emit(slide)
+            workbench.panel_requested.emit("Regions")
+            workbench.tell(f"Added {count:,} new region{'s' * (count != 1)} to {slide.name}.")
+
+    workbench.run("Reading annotations", lambda _: read_annotations(paths, slide.file), add)
+
+
+def export_annotations(parent: QWidget, workbench: Workbench) -> None:
+    if (slide := workbench.slide) is None:
+        return
+    case, name = workbench.case, f"{slide.name}.geojson"
+    if path := ask_export_path(parent, "Export regions for QuPath", name, {"GeoJSON": ".geojson"}):
+        workbench.run(
+            "Exporting regions",
+            lambda _: write_annotations(case, slide.file, path),
+            lambda _: workbench.tell(f"Exported to {path}."),
+        )
+
+
+def export_everything(parent: QWidget, workbench: Workbench, review: SpecimenReview | None) -> None:
+    if folder := QFileDialog.getExistingDirectory(parent, "Export the review into"):
+        attention = review.attention if review else None
+        mark = " The maps are provisional." if attention and not attention.complete else ""
+        workbench.run(
+            "Exporting the review",
+            partial(export_slide_work, workbench.case, attention, Path(folder)),
+            lambda written: workbench.tell(f"Exported to {written}.{mark}"),
+        )
+
+
+def choose_encoder_folder(parent: QWidget, workbench: Workbench, model: RiskModel) -> None:
+    def install(_: Progress) -> None:
+        from caselight.pathology.encoder_files import install_encoder
+        from caselight.pathology.encoders import PUBLISHED
+
+        wanted = source_of(model).encoder
+        is_published = any(encoder.id == wanted for encoder in PUBLISHED)
+        if install_encoder(Path(folder), wanted if is_published else "").id != wanted:
+            raise InputError(f"{folder} is not the encoder that {model.card.title} reads.")
+
+    if folder := QFileDialog.getExistingDirectory(parent, "The encoder's folder"):
+        workbench.run("Installing the encoder", install, lambda _: workbench.live.retry())
+
+
+def show_photographs(parent: QWidget, workbench: Workbench) -> None:
+    """The label and macro images, which can name the patient and so show only when asked for."""
+    if (slide := workbench.slide) is None:
+        return
+
+    def read(_: Progress) -> dict[str, Array]:
+        from caselight.pathology.slides import open_slide
+
+        with open_slide(slide.file) as opened:
+            return {name: opaque(opened.associated_image(name)) for name in opened.associated_names}
+
+    def show(photographs: dict[str, Array]) -> None:
+        if not photographs:
+            workbench.tell(f"{slide.file.name} holds no label or macro image.")
+            return
+        dialog, layout = QDialog(parent), row(margin=10, spacing=10)
+        how = Qt.AspectRatioMode.KeepAspectRatio, Qt.TransformationMode.SmoothTransformation
+        for name, rgba in photographs.items():
+            picture = label()
+            image = image_of(rgba).scaled(PHOTOGRAPH_PX, PHOTOGRAPH_PX, *how)
+            picture.setPixmap(QPixmap.fromImage(image))
+            layout.addLayout(column(label(name.capitalize(), "heading"), picture, None))
+        dialog.setWindowTitle(slide.file.name)
+        dialog.setLayout(layout)
+        dialog.finished.connect(dialog.deleteLater)
+        workbench.switched.connect(dialog.reject)
+        dialog.show()
+
+    workbench.run("Reading the label", read, show)

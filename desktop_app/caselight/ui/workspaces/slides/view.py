@@ -1,0 +1,120 @@
+"""How the slides are being looked at. None of it is part of the case."""
+
+import getpass
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from typing import Any
+
+from PySide6.QtCore import QObject, Signal
+
+from caselight.pathology.bag import Tile
+from caselight.pathology.tags import DEFAULT_TAGS
+from caselight.rendering.heatmap import MapKind
+from caselight.review.attending import SpecimenReview
+from caselight.ui.shell.preferences import preferences
+from caselight.ui.workbench import Workbench
+
+
+class Tool(StrEnum):
+    POINTER = "Pointer"
+    RULER = "Ruler"
+    OUTLINE = "Outline"
+    RECTANGLE = "Rectangle"
+
+
+class Overlay(StrEnum):
+    ATTENTION = "Attention"
+    EVIDENCE = "Evidence"
+    LEFT_OUT = "Left out"
+    NONE = "No map"
+
+    @property
+    def kind(self) -> MapKind | None:
+        kinds: dict[Overlay, MapKind] = {
+            Overlay.ATTENTION: "attention",
+            Overlay.EVIDENCE: "evidence",
+        }
+        return kinds.get(self)
+
+
+class Shelf(StrEnum):
+    """Which patches the gallery holds."""
+
+    HIGHEST = "Highest"
+    LOWEST = "Lowest"
+    SIMILAR = "Similar"
+    TAGGED = "Tagged"
+    BLINDED = "Blinded"
+
+
+@dataclass(frozen=True, slots=True)
+class Look:
+    tool: Tool = Tool.POINTER
+    overlay: Overlay = Overlay.ATTENTION
+    opacity: float = 0.45
+    threshold: float = 0.0
+    overlays_hidden: bool = False
+    shelf: Shelf = Shelf.HIGHEST
+    patch: Tile | None = None
+    region_id: str = ""
+    """The chosen region, exclusion or inclusion."""
+    similar_to: Tile | None = None
+    beside_id: str = ""
+    """The slide in the second pane."""
+    is_linked: bool = True
+    model_id: str = ""
+    reader: str = ""
+    tags: tuple[str, ...] = DEFAULT_TAGS
+
+    @property
+    def is_blinded(self) -> bool:
+        return self.shelf is Shelf.BLINDED
+
+
+class SlideView(QObject):
+    changed = Signal()
+    reviewed = Signal()
+    note_wanted = Signal()
+
+    def __init__(self, workbench: Workbench) -> None:
+        super().__init__(workbench)
+        stored = preferences()
+        self.look = Look(
+            reader=str(stored.value("reader", "")) or getpass.getuser(),
+            tags=tuple(str(stored.value("patch_tags", "")).splitlines()) or DEFAULT_TAGS,
+        )
+        self.review: SpecimenReview | None = None
+        """What the workspace shows, while that is current."""
+        workbench.switched.connect(self._start_afresh)
+
+    def change(self, **changes: Any) -> None:
+        if (look := replace(self.look, **changes)) != self.look:
+            self.look = look
+            self.changed.emit()
+
+    def show_review(self, review: SpecimenReview | None) -> None:
+        before, self.review = self.review, review
+        if (before and before.fingerprint) != (review and review.fingerprint):
+            self.reviewed.emit()
+
+    def choose(self, patch: Tile | None = None, region_id: str = "") -> None:
+        self.change(patch=patch, region_id=region_id)
+
+    def set_reader(self, name: str) -> None:
+        if name := " ".join(name.split()):
+            preferences().setValue("reader", name)
+            self.change(reader=name)
+
+    def set_tags(self, tags: tuple[str, ...]) -> None:
+        preferences().setValue("patch_tags", "\n".join(tags))
+        self.change(tags=tags or DEFAULT_TAGS)
+
+    def _start_afresh(self) -> None:
+        self.review = None
+        shelf = self.look.shelf if self.look.is_blinded else Shelf.HIGHEST
+        self.change(patch=None, region_id="", similar_to=None, beside_id="", shelf=shelf)
+
+
+def slide_view(workbench: Workbench) -> SlideView:
+    """The window's one view, which the workspace and its panels share."""
+    return workbench.findChild(SlideView) or SlideView(workbench)
