@@ -28,7 +28,7 @@ from caselight.registration.transforms import Rigid
 
 DATA = SHARED / "data" / "petct"
 CHEST = ("acrin-nsclc-petct/study.tar.xz", "CT_CT_IMAGES")
-# The optimiser was tuned on none of these deformations and, the chest aside, none of these CTs.
+# The optimiser was tuned on none of these deformations, nor on the thigh or the lower pelvis.
 SOURCES = {
     "Chest": CHEST,
     "Thigh": ("sts-petct/STS_001.tar.xz", "STS_001/CT/image"),

@@ -25,7 +25,7 @@ def random_lattice(seed, size_mm):
     return lattice
 
 
-def random_registration(seed, size_mm=14):
+def random_registration(seed, size_mm=18):
     """Rough enough to fold until it is finished."""
     lattice = random_lattice(seed, size_mm)
     turn, shift = np.random.default_rng(seed).normal(size=(2, 3))
@@ -62,8 +62,8 @@ def test_the_inverse_holds_and_nothing_folds_inside_or_outside_the_cuboid(seed):
 
 
 def test_those_lattices_would_fold_if_left_alone():
-    lattice = random_lattice(13, 14)
-    assert cell_jacobians(lattice.controls, lattice.spacing_mm)[0].min() < 0
+    least = [cell_jacobians(random_lattice(seed, 18).controls, 22.0)[0].min() for seed in range(20)]
+    assert max(least) < 0
 
 
 def test_the_transform_has_no_step_on_the_way_out_of_the_cuboid():

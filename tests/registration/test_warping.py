@@ -50,7 +50,8 @@ def test_a_ball_stays_round_and_keeps_its_volume_under_a_rigid_move(source, targ
     carried = region_to_fixed(region, MOVE, target)
     assert carried.volume_ml == approx(region.volume_ml, abs=target.voxel_ml)
     assert carried.centroid_mm == approx(MOVE.to_fixed(region.centroid_mm), abs=0.7)
-    assert roundness(carried) == approx(roundness(ball(target, radius_mm)), abs=0.035)
+    # The small ball is only some 40 PET voxels. Nearest-neighbour warping loses 0.24 on either.
+    assert roundness(carried) == approx(roundness(ball(target, radius_mm)), abs=0.5 / radius_mm)
 
 
 @given(st.integers(0, 1000), st.floats(0.02, 0.9))

@@ -30,9 +30,10 @@ class Stage:
 
 STAGES = {
     Kind.CT: (
-        Stage(96, 2, 42, 1500, 1.5, 300),
-        Stage(48, 1, 60, 2500, 0.8, 300),
-        Stage(22, 0, 120, 6000, 0.4, 300),
+        Stage(96, 2, 30, 1200, 2.5, 100),
+        Stage(48, 2, 42, 2000, 1.8, 60),
+        Stage(36, 1, 42, 2500, 1.1, 80),
+        Stage(22, 0, 120, 6000, 0.5, 300),
     ),
     # Mutual information is a shallower cost than correlation, so the same stiffness weighs more.
     Kind.MR: (
@@ -46,7 +47,7 @@ STAGES = {
 # Each point is used this often: drawing one costs as much as using it.
 PASSES = 3
 MAX_CELLS = 16_000
-# A larger body gets larger batches, up to three times.
+# Batches grow and shrink with the body, within limits.
 BATCH_COVERS_MM3 = 20e6
 
 
@@ -56,11 +57,12 @@ def fit_spline(
     fixed, box = sampler.scan, sampler.box
     stages = STAGES[moving.kind if fixed.kind == Kind.CT else fixed.kind]
     finest_mm = (np.prod(np.subtract(box.high_mm, box.low_mm)) / MAX_CELLS) ** (1 / 3)
-    lattice = Lattice.over(box, stages[0].spacing_mm * fixed.unit_mm)
+    spacings = [max(stage.spacing_mm * fixed.unit_mm, float(finest_mm)) for stage in stages]
+    lattice = Lattice.over(box, spacings[0])
     done = np.cumsum([0] + [stage.steps * stage.batch for stage in stages], dtype=float)
     for index, stage in enumerate(stages):
         if index:
-            lattice = lattice.refined(max(stage.spacing_mm * fixed.unit_mm, float(finest_mm)))
+            lattice = lattice.refined(spacings[index])
         part = progress.part(done[index] / done[-1], done[index + 1] / done[-1])
         _descend(lattice, stage, sampler, moving, rigid, metric, part)
     return lattice.finished()
@@ -76,11 +78,13 @@ def _descend(
     progress: Progress,
 ) -> None:
     unit_mm = sampler.scan.unit_mm
-    batch = int(stage.batch * np.clip(sampler.volume_mm3 / (BATCH_COVERS_MM3 * unit_mm**3), 1, 3))
+    batch = int(
+        stage.batch * np.clip(sampler.volume_mm3 / (BATCH_COVERS_MM3 * unit_mm**3), 0.75, 3)
+    )
     batches = stage.steps // PASSES
     pool = _dealt(sampler.draw(batch * batches, seed=stage.level), batches)
     values = sampler.scan.level(stage.level).sample(pool.reshape(-1, 3))[0].reshape(batches, -1)
-    pool -= lattice.origin_mm.astype(np.float32)
+    pool = lattice.local(pool)
     to_moving = rigid.after(Rigid.shift(lattice.origin_mm)).matrix
     image, per_mm = moving.level(stage.level), np.float32(1 / lattice.spacing_mm)
     # Bending energy per unit of body volume, against the cost summed over one batch.

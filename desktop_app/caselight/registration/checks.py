@@ -13,9 +13,10 @@ from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
 
 from caselight.contours.region import Region
-from caselight.imaging.geometry import Box, Grid, as_index
+from caselight.imaging.geometry import Box, Grid
 from caselight.imaging.volume import Volume
 from caselight.registration.result import Registration
+from caselight.registration.transforms import grid_over
 from caselight.registration.warping import region_to_fixed
 from caselight.runtime.arrays import Array
 from caselight.runtime.errors import InputError
@@ -128,11 +129,10 @@ def surface_distances(first: Region, second: Region) -> SurfaceDistances:
 
 def jacobian_map(registration: Registration, box: Box, step_mm: float = 5.0) -> Volume:
     """Moving volume over fixed volume, in the fixed frame. Below 1, tissue has shrunk."""
-    shape = as_index(np.ceil(np.subtract(box.high_mm, box.low_mm)[::-1] / step_mm) + 1)
-    grid = Grid(shape, (step_mm,) * 3, box.low_mm)
-    plane = np.moveaxis(np.indices((1, *shape[1:])), 0, -1)[0]
+    grid = grid_over(box, step_mm)
+    plane = grid.to_patient(np.moveaxis(np.indices((1, *grid.shape[1:])), 0, -1)[0])
     planes = [
-        registration.jacobian(grid.to_patient(np.add(plane, (z, 0, 0)))) for z in range(shape[0])
+        registration.jacobian(np.add(plane, (0, 0, z * step_mm))) for z in range(grid.shape[0])
     ]
     return Volume(np.array(planes, np.float32), grid, "ratio")
 

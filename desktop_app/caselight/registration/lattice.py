@@ -12,6 +12,7 @@ from caselight.registration.transforms import Spline, basis_matrix
 from caselight.runtime.arrays import Array
 
 SAFE_JACOBIAN = 0.2
+SMOOTHING_ATTEMPTS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +42,14 @@ class Lattice:
             controls = _along(change, controls, axis)
         finer.controls[:] = controls
         return finer
+
+    def local(self, points_mm: Array) -> Array:
+        """From the first control point. The kernels check no bounds, so rounding must not stray."""
+        points = points_mm - self.origin_mm.astype(np.float32)
+        for axis, size in enumerate(self.controls.shape[2::-1]):
+            line = points[..., axis]
+            line.clip(1.001 * self.spacing_mm, (size - 2.001) * self.spacing_mm, out=line)
+        return np.asarray(points)
 
     def bending_gradient(self) -> Array:
         """Of half the summed squares of all second differences. An affine map costs nothing."""
@@ -105,9 +114,12 @@ def _unfold(controls: Array, spacing_mm: float) -> None:
         if not tight.any():
             return
         # A cell is shaped by 4 × 4 × 4 controls. A stubborn fold takes in ever more of them.
-        near = ndimage.maximum_filter(np.pad(tight, (2, 1)), 4 + attempt // 3 * 2, origin=-1)
+        near = ndimage.maximum_filter(np.pad(tight, (2, 1)), 4 + attempt // 2 * 2, origin=-1)
         smooth = ndimage.uniform_filter(controls, (3, 3, 3, 1))
-        controls[free] += (0.3 * near[..., None] * (smooth - controls))[free]
+        controls[free] += (0.4 * near[..., None] * (smooth - controls))[free]
+        if attempt >= SMOOTHING_ATTEMPTS:
+            # Smoothing cannot undo a squeeze of the whole cuboid, as between unrelated scans.
+            controls *= 0.8
 
 
 def _along(matrix: Array, values: Array, axis: int) -> Array:

@@ -43,16 +43,25 @@ def _correlation(fixed: Array, moving: Array) -> tuple[Array, Array]:
 
     What has really changed, such as gas or a tumour, then pulls little on what has not.
     """
-    weights = np.ones_like(fixed)
+    # The few statistics are read from a part of the pairs, which is as good and much quicker.
+    stride = 1 + len(fixed) // 1500
+    some = np.array([fixed[::stride], moving[::stride]])
+    weights = np.ones_like(some[0])
     for _ in range(2):
-        total = weights.sum()
-        fixed, moving = (v - (weights * v).sum() / total for v in (fixed, moving))
-        fixed_power, moving_power = ((weights * v * v).sum() + 1e-9 for v in (fixed, moving))
-        residuals = moving - np.sqrt(moving_power / fixed_power) * fixed
-        middle = len(residuals) // 2
-        sigma = 1.48 * np.partition(np.abs(residuals), middle)[middle] + NOISE_FLOOR
-        weights = 1 / (sigma**2 + (residuals / OUTLIER_SIGMAS) ** 2)
+        means = some @ weights / weights.sum()
+        centred = some - means[:, None]
+        powers = (centred * centred) @ weights + 1e-9
+        gain = np.sqrt(powers[1] / powers[0])
+        misses = np.abs(centred[1] - gain * centred[0])
+        sigma = 1.48 * np.partition(misses, len(misses) // 2)[len(misses) // 2] + NOISE_FLOOR
+        weights = _cauchy_weights(misses, sigma)
+    residuals = moving - gain * fixed - (means[1] - gain * means[0])
+    weights = _cauchy_weights(residuals, sigma)
     return weights * residuals, weights
+
+
+def _cauchy_weights(residuals: Array, sigma: float) -> Array:
+    return np.asarray(OUTLIER_SIGMAS**2 / ((OUTLIER_SIGMAS * sigma) ** 2 + residuals * residuals))
 
 
 def _mutual_information(fixed: Array, moving: Array) -> tuple[Array, Array]:

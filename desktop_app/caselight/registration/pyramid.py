@@ -9,7 +9,7 @@ from scipy import ndimage
 from caselight.imaging.geometry import Box, Grid
 from caselight.imaging.volume import Volume
 from caselight.registration import kernels
-from caselight.registration.intensities import IntensityScale, Kind
+from caselight.registration.intensities import IntensityScale, Kind, scales_of
 from caselight.runtime.arrays import Array
 from caselight.runtime.progress import Progress
 
@@ -58,12 +58,11 @@ class Level:
 class Scan:
     """Levels are made when first asked for, each from the one before."""
 
-    def __init__(self, volume: Volume, scale: IntensityScale, progress: Progress) -> None:
+    def __init__(
+        self, volume: Volume, scale: IntensityScale, unit_mm: float, progress: Progress
+    ) -> None:
         voxels, grid = volume.voxels, volume.grid
-        self.kind = scale.kind
-        # Small scans, of a mouse or a specimen, get proportionally small steps.
-        extent_mm = (grid.voxel_ml * 1000 * voxels.size) ** (1 / 3)
-        self.unit_mm = min(1.0, extent_mm / 100)
+        self.kind, self.unit_mm = scale.kind, unit_mm
         finest_mm = FINEST_MM * self.unit_mm
         while voxels.size > MAX_VOXELS * np.prod(factors := _factors(grid, finest_mm)):
             finest_mm *= 1.1
@@ -115,6 +114,15 @@ class Scan:
     @cached_property
     def body_box(self) -> Box:
         return Box.around(self.body_points_mm, 1.5 * max(self.body.grid.spacing_mm))
+
+
+def scans_of(fixed: Volume, moving: Volume, progress: Progress) -> tuple[Scan, Scan]:
+    grids = fixed.grid, moving.grid
+    extent_mm = max(grid.voxel_ml * 1000 * np.prod(grid.shape) for grid in grids) ** (1 / 3)
+    # Every length is multiplied by this, so that a mouse or a specimen gets smaller steps.
+    unit_mm = min(1.0, float(extent_mm) / 100)
+    first, second = scales_of(fixed, moving)
+    return Scan(fixed, first, unit_mm, progress), Scan(moving, second, unit_mm, progress)
 
 
 def mapped(matrix: Array, points: Array) -> Array:

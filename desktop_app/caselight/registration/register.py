@@ -11,8 +11,8 @@ from caselight.imaging.geometry import Box
 from caselight.imaging.volume import Volume
 from caselight.registration import kernels
 from caselight.registration.bspline import fit_spline
-from caselight.registration.intensities import Kind, scales_of
-from caselight.registration.pyramid import Scan
+from caselight.registration.intensities import Kind
+from caselight.registration.pyramid import Scan, scans_of
 from caselight.registration.result import Metric, Registration, RegistrationSettings
 from caselight.registration.rigid import refine_rigid
 from caselight.registration.samples import FEWEST_CELLS, Sampler
@@ -47,14 +47,11 @@ def register(
     progress.update(0, "Preparing the scans")
     kernels.load()
     began = time.thread_time()
-    fixed_scale, moving_scale = scales_of(fixed, moving)
-    scans = Scan(fixed, fixed_scale, progress), Scan(moving, moving_scale, progress)
-    attempts = []
+    scans = scans_of(fixed, moving, progress)
     for metric in _metrics(*scans, settings.metric):
-        attempts.append(_align(*scans, metric, settings, progress.part(0.1, 1)))
-        if not attempts[-1].failed:
+        result = _align(*scans, metric, settings, progress.part(0.1, 1))
+        if not result.failed:
             break
-    result = attempts[-1]
     progress.update(1)
     return replace(result, quality=replace(result.quality, cpu_seconds=time.thread_time() - began))
 

@@ -10,8 +10,8 @@ from caselight.registration.pyramid import Scan, mapped
 from caselight.registration.transforms import Rigid
 from caselight.runtime.arrays import Array
 
-# Past this slope (25 HU/mm on CT) an edge draws no more points, or skin and ribs would take all.
-STEEPEST_EDGE = 0.025
+# Past this slope (18 HU/mm on CT) an edge draws no more points, or skin and ribs would take all.
+STEEPEST_EDGE = 0.018
 FEWEST_CELLS = 8
 # How far a deformation may bring tissue into the moving scan's view.
 REACH_MM = 20

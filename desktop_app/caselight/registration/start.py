@@ -4,24 +4,25 @@ Every shift is scored at once by masked correlation in the Fourier domain (Padfi
 Image Process 2012;21:2706). The best few are refined, and the one whose edges agree is kept.
 """
 
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy import fft, ndimage
 
-from caselight.imaging.geometry import Box, Grid, as_index
+from caselight.imaging.geometry import Box
 from caselight.registration.agreement import detail_match
 from caselight.registration.metrics import FEWEST_PAIRS
 from caselight.registration.pyramid import Level, Scan, mapped
 from caselight.registration.result import Metric
 from caselight.registration.rigid import refine_rigid
 from caselight.registration.samples import Sampler
-from caselight.registration.transforms import Rigid
+from caselight.registration.transforms import Rigid, grid_over
 from caselight.runtime.arrays import Array
 from caselight.runtime.progress import Progress
 
 SEARCH_VOXELS = 150_000
 PEAKS = 4
+RIVAL_SHARE = 0.6
 CONVINCING = 0.4
 # Tried only when the upright search does not convince: a roll, as on a tilted or lateral couch,
 # and the half turns of a header that states the wrong patient position.
@@ -31,10 +32,11 @@ OTHER_TURNS_DEGREES = (
 )
 
 
-class _Candidate(NamedTuple):
+@dataclass(frozen=True, order=True)
+class _Candidate:
     merit: float
     match: float
-    rigid: Rigid
+    rigid: Rigid = field(compare=False)
 
 
 def find_start(sampler: Sampler, moving: Scan, metric: Metric, progress: Progress) -> Rigid:
@@ -54,8 +56,11 @@ def find_start(sampler: Sampler, moving: Scan, metric: Metric, progress: Progres
         # A small overlap agrees by chance more easily.
         return _Candidate(match * share**0.3, match, rigid)
 
-    starts = [*_best_shifts(fixed, moving, Rigid(), metric, PEAKS), Rigid()]
-    best = upright = max(map(refined, starts), key=lambda candidate: candidate.merit)
+    starts = _best_shifts(fixed, moving, Rigid(), metric, PEAKS)
+    upright = max(map(refined, starts), default=_Candidate(-1, 0, Rigid()))
+    if upright.match < CONVINCING:
+        upright = max(upright, refined(Rigid()))
+    best = upright
     for degrees in OTHER_TURNS_DEGREES:
         if best.match >= CONVINCING:
             break
@@ -73,10 +78,10 @@ def _best_shifts(fixed: Scan, moving: Scan, turn: Rigid, metric: Metric, count: 
     first = _features(fixed, Rigid(), boxes[0], spacing, metric)
     second = _features(moving, turn, boxes[1], spacing, metric)
     scores = _scores(first.voxels, second.voxels)
-    shifts = []
+    shifts, worth_trying = [], max(scores.max() * RIVAL_SHARE, 0)
     for _ in range(count):
         peak = np.array(np.unravel_index(scores.argmax(), scores.shape))
-        if scores[tuple(peak)] <= 0:
+        if scores[tuple(peak)] <= worth_trying:
             break
         scores[tuple(slice(max(n - 2, 0), n + 3) for n in peak)] = 0
         corner = second.grid.to_patient(peak - first.grid.shape + 1)
@@ -86,8 +91,8 @@ def _best_shifts(fixed: Scan, moving: Scan, turn: Rigid, metric: Metric, count: 
 
 def _features(scan: Scan, turn: Rigid, box: Box, spacing_mm: float, metric: Metric) -> Level:
     """Local contrast on a lattice along the LPS axes; NaN away from the body."""
-    shape = as_index(np.ceil(np.subtract(box.high_mm, box.low_mm)[::-1] / spacing_mm) + 1)
-    grid = Grid(shape, (spacing_mm,) * 3, box.low_mm)
+    grid = grid_over(box, spacing_mm)
+    shape = grid.shape
     points = mapped(grid.affine, np.indices(shape).reshape(3, -1).T)
     level = scan.level(2 if spacing_mm < 14 * scan.unit_mm else 3)
     values = level.sample(points, turn.matrix)[0].reshape(shape)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
-from caselight.imaging.geometry import Vector, as_vector
+from caselight.imaging.geometry import Box, Grid, Vector, as_index, as_vector
 from caselight.runtime.arrays import Array, StoredArray
 
 # The weights of four neighbouring control points, and their slopes, as polynomials in 1, t, t², t³.
@@ -141,6 +141,12 @@ class Spline:
             if slopes:
                 out[part, 2:] = (x[:, None, None] @ runs[:, 1:])[:, :, 0]
         return out.reshape(*points_mm.shape[:-1], *out.shape[1:])
+
+
+def grid_over(box: Box, step_mm: float) -> Grid:
+    """Cubic voxels along the LPS axes, whose centres span the cuboid."""
+    shape = as_index(np.ceil(np.subtract(box.high_mm, box.low_mm)[::-1] / step_mm) + 1)
+    return Grid(shape, (step_mm,) * 3, box.low_mm)
 
 
 def basis_matrix(at: Array, size: int, slope: bool = False) -> Array:

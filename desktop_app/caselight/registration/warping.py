@@ -10,15 +10,17 @@ import SimpleITK as sitk
 from scipy import ndimage
 
 from caselight.contours.region import Region
-from caselight.imaging.geometry import Box, Grid, as_index
+from caselight.imaging.geometry import Box, Grid
 from caselight.imaging.itk import itk_geometry
 from caselight.imaging.resampling import resample
 from caselight.imaging.volume import Volume
 from caselight.registration.intensities import AIR_HU, IntensityScale, Kind
 from caselight.registration.result import Registration
+from caselight.registration.transforms import grid_over
 from caselight.runtime.arrays import Array
 
 _SAMPLES_PER_CELL = 6
+_MOST_FIELD_POINTS = 3_000_000
 _PROBES = 2000
 
 
@@ -120,8 +122,9 @@ def _tabulated(registration: Registration, grid: Grid, inverse: bool) -> sitk.Tr
 def _displacement_field(
     mapping: Callable[[Array], Array], box: Box, step_mm: float
 ) -> sitk.Transform:
-    shape = as_index(np.ceil(np.subtract(box.high_mm, box.low_mm)[::-1] / step_mm) + 1)
-    lattice = Grid(shape, (step_mm,) * 3, box.low_mm)
+    widest_mm = float(np.prod(np.subtract(box.high_mm, box.low_mm)) / _MOST_FIELD_POINTS) ** (1 / 3)
+    lattice = grid_over(box, max(step_mm, widest_mm))
+    shape = lattice.shape
     shifts = np.empty((*shape, 3))
     for planes in np.array_split(np.arange(shape[0]), min(shape[0], 1 + shifts.size // 90_000)):
         indices = np.meshgrid(planes, *map(np.arange, shape[1:]), indexing="ij")

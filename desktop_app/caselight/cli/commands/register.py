@@ -65,7 +65,7 @@ def command(
             find_series(*at, units) for at in ((fixed, fixed_series), (moving, moving_series))
         ]
         for path in outputs:
-            _protect_sources(path, [*series[0].paths, *series[1].paths])
+            _protect_sources(path, [fixed, moving, *series[0].paths, *series[1].paths])
         first = load_series(series[0], progress.part(0, 0.2))
         second = load_series(series[1], progress.part(0.2, 0.4))
         try:
@@ -84,6 +84,9 @@ def command(
                 progress.update(0.7, "Warping the moving image")
                 write_volume(volume_to_fixed(second, result, first.grid), warped)
                 write_transform(result, transform)
+    for path, each in zip((fixed, moving), series, strict=True):
+        for note in each.notes:
+            print(f"{path}: {note}", file=sys.stderr)
     if as_json:
         print_json(document)
     else:
