@@ -171,6 +171,14 @@ def test_the_files_that_openslide_refuses(shared):
         probe_slide(shared(FORMATS) / "multi-channel.ome.tif")
 
 
+def test_the_data_files_of_a_mirax_slide_are_not_listed(tmp_path):
+    (tmp_path / "a").mkdir()
+    for name in ("a.mrxs", "a/Slidedat.ini", "a/Data0000.dat"):
+        (tmp_path / name).write_text("damaged")
+    slides, skipped = find_slides(path for path in tmp_path.rglob("*") if path.is_file())
+    assert (slides, [path.name for path, _ in skipped]) == ((), ["a.mrxs"])
+
+
 def test_a_dicom_series_is_one_slide(shared):
     slides, skipped = find_slides((shared(FORMATS) / "boxes_dicom").iterdir())
     assert (len(slides), skipped) == (1, ())
