@@ -1,6 +1,7 @@
 """Scores as the command line prints them."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from caselight.cli.output import print_table
@@ -24,6 +25,7 @@ def score_document(score: "Score") -> dict[str, object]:
         "version": score.model.version,
         "inputs": {k: v for k, v in score.inputs.items() if isinstance(v, int | float | str)},
         "contributions": {part.input: part.amount for part in score.explanation.contributions},
+        "attributions": [asdict(each) for each in score.explanation.attributions],
     }
 
 

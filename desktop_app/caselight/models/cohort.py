@@ -58,14 +58,12 @@ class Cohort:
         cls, columns: Mapping[str, Sequence[Any] | Array], outcome: Outcome, **rest: Any
     ) -> "Cohort":
         """From values in memory. None and NaN are missing."""
-        texts = [[_text(value) for value in values] for values in columns.values()]
-        grid, count = np.array(texts, dtype=StringDType()).T, len(outcome)
-        numbers = np.arange(count) + 2, tuple(range(len(columns)))
-        return cls(Table("The cohort", tuple(columns), grid, *numbers), outcome, **rest)
+        return cls(table_of(columns), outcome, **rest)
 
     def __post_init__(self) -> None:
         for column in self.columns.values():
-            self.table.name(column)
+            if not any(column in long_table for long_table in self.measurements):
+                self.table.name(column)
         rows: dict[str, int] = {}
         for row, patient in enumerate(self.patients):
             if rows.setdefault(patient_key(patient), row) != row:
@@ -103,7 +101,7 @@ class Cohort:
     def column(self, entry: Input) -> str | None:
         if isinstance(entry.source, SlideBag | Marker):
             return None
-        named = self.columns.get(entry.name) or self.table.find(entry.name)
+        named = self.table.find(self.columns.get(entry.name, entry.name), entry.name)
         return named or column_for(self.table, field_of(entry))
 
     def owners(self, measurements: Table) -> Array:
@@ -185,6 +183,13 @@ class Cohort:
             for row in range(len(self.table))
         )
         return [score.values.get(source.value, Absent()) for score in scores]
+
+
+def table_of(columns: Mapping[str, Sequence[Any] | Array]) -> Table:
+    texts = [[_text(value) for value in values] for values in columns.values()]
+    grid = np.array(texts, dtype=StringDType()).T
+    numbers = np.arange(len(grid)) + 2, tuple(range(len(columns)))
+    return Table("The cohort", tuple(columns), grid, *numbers)
 
 
 def _value_at(found: Mapping[str, Sequence[Any]], row: int, entry: Input) -> Any:

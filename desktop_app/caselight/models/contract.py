@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, TypeAlias
 
+from caselight.models.markers import Attribution, FittedPath
 from caselight.models.sources import Source
 from caselight.pathology.bag import Attention
 
@@ -129,6 +130,8 @@ class Explanation:
     """What the contributions are measured in, and against whom."""
     placement: Placement | None = None
     attention: Attention | None = None
+    path: FittedPath | None = None
+    attributions: tuple[Attribution, ...] = ()
 
 
 class OutOfScopeError(Exception):
@@ -151,6 +154,8 @@ class RiskModel(ABC):
     """Changes whenever the same inputs could give another result."""
     instant: bool = False
     """It scores within a millisecond or so, so the window need not run it as a job."""
+    is_rated: bool = False
+    """Clinicians rate its explanations and may override it, and silent mode withholds it."""
 
     def was_trained_on(self, patient_id: str) -> bool:
         return False

@@ -16,6 +16,7 @@ from caselight.tables import cells
 
 Value: TypeAlias = bool | float | str
 YES_NO = ("no", "yes")
+_UNBROKEN_SLASH = "\u2060/\u2060"
 
 
 class Kind(Enum):
@@ -112,6 +113,13 @@ class Field:
         return self.choices or tuple(self.words)
 
     @property
+    def caption(self) -> str:
+        """The label with the unit, which a line never breaks."""
+        return (
+            f"{self.label} ({self.unit.replace('/', _UNBROKEN_SLASH)})" if self.unit else self.label
+        )
+
+    @property
     def range_text(self) -> str:
         return f"{self.valid[0]:g} to {self.valid[1]:g} {self.unit}".strip() if self.valid else ""
 
@@ -155,21 +163,19 @@ TREATMENTS = (
 
 PATIENT, BIOPSY, IMAGING = "Patient", "At diagnosis", "MRI and PSMA PET"
 SURGERY, RECURRENCE, OTHER = "Prostatectomy", "At recurrence", "For your own models"
+GENOMIC = "Genomic scores"
 
 _PSA, _GRADE, _PERCENT, _CORES = (0.0, 10_000.0), (1.0, 5.0), (0.0, 100.0), (0.0, 100.0)
 _LATER_STAGES = ("T2", "T2a", "T2b", "T2c", "T3", "T3a", "T3b", "T3c", "T4")
 _STAGES = ("T1", "T1a", "T1b", "T1c", *_LATER_STAGES)
 _GLEASON = tuple(f"{first}+{second}" for first in (3, 4, 5) for second in (3, 4, 5))
-_MRI_STAGES = ("organ-confined", "extracapsular extension", "seminal vesicle invasion")
-_MRI_WORDS = {
-    word: stage
-    for stage, words in zip(
-        _MRI_STAGES,
-        ("confined oc t2", "extension ece epe t3a", "vesicle svi t3b"),
-        strict=True,
-    )
-    for word in words.split()
-} | {"seminal vesicle": _MRI_STAGES[2]}
+_MRI_SYNONYMS = {
+    "organ-confined": ("confined", "oc", "t2"),
+    "extracapsular": ("extracapsular extension", "extension", "ece", "epe", "t3a"),
+    "seminal vesicle": ("seminal vesicle invasion", "vesicle", "svi", "t3b"),
+}
+_MRI_STAGES = tuple(_MRI_SYNONYMS)
+_MRI_WORDS = {word: stage for stage, words in _MRI_SYNONYMS.items() for word in words}
 
 # fmt: off
 _TABLE = (
@@ -214,6 +220,12 @@ _TABLE = (
     Field("psa_doubling_time", "PSA doubling time", RECURRENCE, unit="months", valid=(0, 1200)),
     Field("time_to_failure", "Radiotherapy to PSA failure", RECURRENCE, unit="months",
           valid=(0, 600)),
+    Field("landmark_years", "Forecast from, after treatment", RECURRENCE, unit="years",
+          valid=(0, 50)),
+
+    Field("decipher", "Decipher", GENOMIC, valid=(0, 1)),
+    Field("oncotype_gps", "Oncotype GPS", GENOMIC, valid=(0, 100)),
+    Field("prolaris", "Prolaris", GENOMIC, valid=(-3, 10)),
 )
 # fmt: on
 FIELDS = {entry.name: entry for entry in _TABLE}

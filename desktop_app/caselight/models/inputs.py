@@ -2,14 +2,17 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Sized
 from typing import Any
 
 from caselight.models.contract import Input, RiskModel
 from caselight.models.fields import FIELDS, Field
-from caselight.models.sources import Clinical, ScoreOf
+from caselight.models.markers import PSA
+from caselight.models.sources import Clinical, Marker, ScoreOf
 from caselight.models.wording import percent
 from caselight.pathology.bag import Bag
+
+PSA_HISTORY = Input("psa_history", "PSA history", Marker(PSA))
 
 
 def clinical(
@@ -39,7 +42,7 @@ def shown(entry: Input, value: object) -> str:
     if isinstance(value, Bag):
         return f"{len(value.tiles):,} patches"
     if not isinstance(value, int | float | str):
-        return f"{len(value)} values" if isinstance(value, Sequence) else ""
+        return f"{len(value)} values" if isinstance(value, Sized) else ""
     if isinstance(entry.source, ScoreOf) and entry.source.value == "risk":
         return percent(float(value))
     measured = isinstance(value, float) and not isinstance(entry.source, Clinical)

@@ -6,6 +6,7 @@ from typing import Any
 from caselight.models.contract import Input, RiskModel
 from caselight.models.fields import FIELDS, Field
 from caselight.models.inputs import field_of
+from caselight.models.marker_tables import COURSE_SETTINGS, History, typed_series
 from caselight.models.scoring import Absent, Score, Status, score_model, wrong_diagnosis
 from caselight.models.sources import Clinical, Marker, SlideBag
 from caselight.runtime.errors import InputError
@@ -23,6 +24,19 @@ def score_values(model: RiskModel, values: Mapping[str, Any]) -> Score:
         return read.get(entry.name, read.get(also, Absent()))
 
     return score_model(model, None, resolve)
+
+
+def with_course(
+    model: RiskModel, typed: Mapping[str, str], history: History | None
+) -> dict[str, Any]:
+    """The values, with the history and the treatment that it follows joined as one input."""
+    names = [entry.name for entry in model.inputs if isinstance(entry.source, Marker)]
+    if history and not names:
+        raise InputError(f"{model.id} takes no PSA history.")
+    values: dict[str, Any] = {
+        k: v for k, v in typed.items() if not (names and k in COURSE_SETTINGS)
+    }
+    return values | ({names[0]: typed_series(history, typed)} if history else {})
 
 
 def _read(model: RiskModel, values: Mapping[str, Any]) -> dict[str, Any]:

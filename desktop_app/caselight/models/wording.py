@@ -6,8 +6,12 @@ EXTENT = "Extent at surgery"
 BEFORE_SURGERY = "Outlook before surgery"
 AFTER_SURGERY = "Outlook after prostatectomy"
 SALVAGE = "Outlook once PSA has recurred"
+FOLLOW_UP = "PSA after treatment"
 RESPONSE = "Response on serial PET/CT"
-QUESTIONS = (RESPONSE, SALVAGE, AFTER_SURGERY, NODES, "", RISK_GROUP, EXTENT, BEFORE_SURGERY)
+QUESTIONS = (
+    *(RESPONSE, FOLLOW_UP, SALVAGE, AFTER_SURGERY, NODES, ""),
+    *(RISK_GROUP, EXTENT, BEFORE_SURGERY),
+)
 """In the order of the Risk panel, latest stage first. Any other question takes the blank."""
 
 

@@ -76,8 +76,8 @@ def fit_table(
 ) -> Report:
     trainable.chosen(request.options)
     with naming(table):
-        cohort, notes = _cohort(trainable, table, request)
-    cohort = replace(cohort, measurements=tuple(measurements), cases=cases)
+        cohort, notes = _cohort(trainable, table, request, tuple(measurements))
+    cohort = replace(cohort, cases=cases)
     fit = trainable.fit(cohort, request.options, progress.part(0, 0.85))
     known = {entry.name for entry in fit.model.inputs} | FIELDS.keys() | set(trainable.other_inputs)
     if unknown := request.columns.keys() - known:
@@ -115,14 +115,16 @@ def save_report(
     if report.against_rival and fit.rival:
         other = validation_exhibits.exhibits(report.against_rival, "Years")
         tables[f"performance-against-{fit.rival.name}"] = other.tables["performance"]
-        for name in other.figures.keys() & {"roc", "decision"}:
+        for name in other.figures.keys() & {"roc", "decision-curve"}:
             figures[f"{name}-against-{fit.rival.name}"] = other.figures[name]
     save_exhibits(Exhibits(tables, figures, report.notes), folder, sources, progress)
     write_model(fit.model.saved, folder / MODEL_FILE)
     return folder / MODEL_FILE
 
 
-def _cohort(trainable: Trainable, table: Table, request: FitRequest) -> tuple[Cohort, list[str]]:
+def _cohort(
+    trainable: Trainable, table: Table, request: FitRequest, long_tables: tuple[Table, ...]
+) -> tuple[Cohort, list[str]]:
     status = request.outcome or table.find(*trainable.outcome_columns, "outcome", "event", "status")
     if not status:
         raise InputError("Name the outcome's column with --outcome.")
@@ -145,7 +147,9 @@ def _cohort(trainable: Trainable, table: Table, request: FitRequest) -> tuple[Co
         notes += [] if unit else [f'"{time}" was read as years.']
         scale = YEARS_PER[unit or "years"]
         outcome = Outcome(outcome.status, outcome.times * scale)
-    cohort = Cohort(table.rows(rows.rows), outcome, table.name(status), request.columns)
+    cohort = Cohort(
+        table.rows(rows.rows), outcome, table.name(status), request.columns, long_tables
+    )
     return replace(cohort, without_outcome=rows.dropped, years_per_unit=scale), notes
 
 

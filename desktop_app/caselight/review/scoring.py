@@ -1,7 +1,6 @@
 """Scoring a case: the one place where a model's sources meet a case."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any
 
@@ -9,6 +8,7 @@ from caselight.cases.case import Case
 from caselight.models.contract import Input, RiskModel, Scan, Situation, Values
 from caselight.models.discovery import catalogue
 from caselight.models.fields import PROSTATECTOMY
+from caselight.models.markers import series_of
 from caselight.models.scoring import Absent, Score, Status, evaluate, score_model
 from caselight.models.sources import Clinical, Marker, Measured, SlideBag, Source
 from caselight.pathology.bag import Bag
@@ -88,22 +88,14 @@ def _value(case: Case, results: Results, source: Source) -> Any:
         case Clinical(field):
             return case.clinical.values.get(field)
         case Marker(name):
-            taken = (value for value in case.clinical.markers if value.name == name)
-            return tuple(sorted(taken, key=lambda value: value.taken)) or None
+            return series_of(case.clinical, name) or None
         case Measured():
             return measured_value(case, results, source)
         case SlideBag():
-            return _bag(case, results, source)
+            if source.specimen and all(s.specimen != source.specimen for s in case.slides):
+                raise MissingError(f"Add an H&E slide of the {source.specimen.lower()} specimen.")
+            return specimen_bag(case, results, source)
     return None
-
-
-def _bag(case: Case, results: Results, source: SlideBag) -> Bag:
-    if source.specimen:
-        slides = tuple(s for s in case.slides if s.specimen.lower() == source.specimen.lower())
-        if not slides:
-            raise MissingError(f"Add an H&E slide of the {source.specimen.lower()} specimen.")
-        case = replace(case, slides=slides)
-    return specimen_bag(case, results, replace(source, specimen=""))
 
 
 def _run(results: Results, model: RiskModel, values: Values) -> Score:

@@ -2,24 +2,22 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from caselight.models.contract import Input
 from caselight.models.fields import FIELDS
 from caselight.models.inputs import field_of
-from caselight.models.linear import Equation, Term, parse_term
+from caselight.models.linear import Equation, parse_term
 from caselight.models.regression import CoxModel, LogisticModel, regression_parameters
 from caselight.models.saved import FittedModel, SavedModel
 from caselight.models.training import Definition, Fit, Options, Trainable
 from caselight.runtime.errors import InputError
 from caselight.runtime.progress import SILENT, Progress
 from caselight.stats.fits import INTERCEPT
-from caselight_plugins.custom.terms import checked, cohort_terms, lowered, typed_inputs
+from caselight_plugins.custom.terms import checked, cohort_terms, lowered, typed_inputs, with_levels
 
 if TYPE_CHECKING:
     from caselight.models.cohort import Cohort
-    from caselight.models.sample import Sample
 
 QUESTION = "Your own models"
 
@@ -37,7 +35,7 @@ class _Kind(Trainable):
         if cohort.endpoint in map(cohort.column, inputs):
             raise InputError(f"{cohort.endpoint} is the outcome, so it cannot be a covariate.")
         sample = cohort.sample(inputs, progress.part(0, 0.5))
-        terms, inputs = _with_levels(named, inputs, sample)
+        terms, inputs = with_levels(named, inputs, sample)
         fitted = fit_regression(sample, terms, options, progress.part(0.5, 1))
         card = sample.card(
             options.title or f"{cohort.endpoint} ({self.id})",
@@ -124,21 +122,3 @@ def _has_intercept(coefficients: Mapping[str, float]) -> bool:
 
 def _implied_diagnoses(inputs: Sequence[Input]) -> tuple[str, ...]:
     return next(filter(None, (field_of(entry).diagnoses for entry in inputs)), ())
-
-
-def _with_levels(
-    named: Sequence[Term], inputs: Sequence[Input], sample: "Sample"
-) -> tuple[list[str], list[Input]]:
-    """A category named alone gets a term for each level but the first, and covers no other."""
-    by_name = {entry.name: entry for entry in inputs}
-    terms: list[Term] = []
-    for term in named:
-        entry = by_name[term.input]
-        if field_of(entry).choices and not term.operator:
-            seen = {row[entry.name] for row in sample.rows}
-            levels = tuple(choice for choice in entry.choices if choice in seen)
-            by_name[entry.name] = replace(entry, choices=levels)
-            terms += [Term(entry.name, "=", level) for level in levels[1:] or levels]
-        else:
-            terms.append(checked(term, entry))
-    return list(dict.fromkeys(map(str, terms))), list(by_name.values())

@@ -17,6 +17,7 @@ from caselight.tables import cells
 
 if TYPE_CHECKING:
     from caselight.models.cohort import Cohort
+    from caselight.models.sample import Sample
 
 _MOST_LEVELS = 20
 
@@ -65,6 +66,24 @@ def cohort_terms(cohort: "Cohort", covariates: Sequence[str]) -> tuple[list[Term
         terms.append(term)
         inputs[entry.name] = entry
     return terms, list(inputs.values())
+
+
+def with_levels(
+    named: Sequence[Term], inputs: Sequence[Input], sample: "Sample"
+) -> tuple[list[str], list[Input]]:
+    """A category named alone gets a term for each level but the first, and covers no other."""
+    by_name = {entry.name: entry for entry in inputs}
+    terms: list[Term] = []
+    for term in named:
+        entry = by_name[term.input]
+        if field_of(entry).choices and not term.operator:
+            seen = {row[entry.name] for row in sample.rows}
+            levels = tuple(choice for choice in entry.choices if choice in seen)
+            by_name[entry.name] = replace(entry, choices=levels)
+            terms += [Term(entry.name, "=", level) for level in levels[1:] or levels]
+        else:
+            terms.append(checked(term, entry))
+    return list(dict.fromkeys(map(str, terms))), list(by_name.values())
 
 
 def lowered(term: Term) -> Term:

@@ -7,7 +7,8 @@ from caselight.models.contract import (
     Situation,
     Values,
 )
-from caselight.models.course import why_not_after_surgery, why_not_untreated
+from caselight.models.course import why_not_after_surgery, why_not_staged, why_not_untreated
+from caselight.models.wording import NODES
 from caselight.tables.cells import Gleason, parse_gleason
 
 FREE_TO_USE = "Published figures, restated with their citation."
@@ -23,7 +24,8 @@ class SurgicalNomogram(Nomogram):
     """Predicts what surgery finds or achieves in a man who had no treatment before it."""
 
     def why_not(self, situation: Situation) -> str | None:
-        return why_not_untreated(situation)
+        is_staging = self.card.question == NODES
+        return why_not_staged(situation) if is_staging else why_not_untreated(situation)
 
 
 class PostoperativeNomogram(Nomogram):

@@ -138,9 +138,10 @@ def test_the_prostate_lesions_outshine_the_liver(prostate, prostate_study):
 def test_clinical_values_are_ones_a_user_could_type(anal, prostate, prostate_study):
     for name, text in [*anal.clinical.items(), *prostate.clinical.items()]:
         assert parse_value(name, text) is not None
-    last = prostate.psa_history[-1]
+    (treatment,) = prostate.treatments
+    last = max(value for value in prostate.psa_history if value.date < treatment.start)
     assert last.value == float(prostate.clinical["psa"])
-    assert last.date < prostate_study.acquired.date()
+    assert last.date < prostate_study.acquired.date() < treatment.start
 
 
 def test_openslide_reads_pink_tissue_on_glass_at_every_level(prostate):

@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,6 +10,7 @@ from caselight.cli.scores import print_scores, score_document
 from caselight.runtime.errors import InputError
 
 if TYPE_CHECKING:
+    from caselight.models.marker_tables import History
     from caselight.models.scoring import Score
 
 
@@ -21,6 +23,9 @@ def command(
         list[str] | None,
         Option("--set", metavar="NAME=VALUE", help="An input. With a case, a what-if."),
     ] = None,
+    psa_history: Annotated[
+        Path | None, Option(metavar="TABLE", help="psa, and date or years since treatment.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Score a case with every model, or typed values with one.
@@ -30,13 +35,14 @@ def command(
     """
     from caselight.models.discovery import find_model
     from caselight.models.fields import split_setting
-    from caselight.models.typed import score_values
+    from caselight.models.typed import score_values, with_course
 
     typed = dict(map(split_setting, settings or ()))
     if case:
-        scores = _score_case(case, model, typed)
+        scores = _score_case(case, model, typed, psa_history)
     elif model:
-        scores = (score_values(find_model(model), typed),)
+        found, history = find_model(model), psa_history and _history(psa_history)
+        scores = (score_values(found, with_course(found, typed, history)),)
     else:
         raise InputError(
             "Give a case, or --model with --set values. `caselight models` lists them."
@@ -47,17 +53,33 @@ def command(
         print_scores([score for score in scores if score.fits or model])
 
 
-def _score_case(path: Path, model: str | None, typed: dict[str, str]) -> tuple["Score", ...]:
+def _history(path: Path, patient_id: str = "") -> "History":
+    from caselight.models.marker_tables import read_history
+    from caselight.tables.reading import read_table
+
+    history = read_history(read_table(path, having=["psa"]), patient_id)
+    for note in history.notes:
+        print(note, file=sys.stderr)
+    return history
+
+
+def _score_case(
+    path: Path, model: str | None, typed: dict[str, str], psa_history: Path | None
+) -> tuple["Score", ...]:
     from dataclasses import replace
 
     from caselight.cases.file import read_case
     from caselight.models.discovery import find_model
     from caselight.models.fields import with_typed
+    from caselight.models.marker_tables import with_history
     from caselight.review.results import Immediate
     from caselight.review.scoring import score_case
 
     case = read_case(path)
     for name, text in typed.items():
         case = replace(case, clinical=with_typed(case.clinical, name, text))
+    if psa_history:
+        history = _history(psa_history, case.patient.id if case.patient else "")
+        case = replace(case, clinical=with_history(case.clinical, history))
     with terminal_progress("Scoring") as progress:
         return score_case(case, Immediate(progress), [find_model(model)] if model else None)

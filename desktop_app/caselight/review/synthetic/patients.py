@@ -57,7 +57,7 @@ def write_anal_patient(folder: Path, progress: Progress = SILENT) -> SyntheticPa
 
 
 def write_prostate_patient(folder: Path, progress: Progress = SILENT) -> SyntheticPatient:
-    """Prostate cancer with a pelvic node, not yet treated: biopsy slides and a PSMA PET/CT."""
+    """Prostate cancer with a pelvic node: biopsies, a PSMA PET/CT, then radiotherapy and PSA."""
     # Imported here, so that the first patient does not wait for the slide libraries.
     from caselight.review.synthetic.biopsy import write_biopsies
 
@@ -79,6 +79,7 @@ def write_prostate_patient(folder: Path, progress: Progress = SILENT) -> Synthet
         "mri_lesion_diameter": "22",
         "psa_at_pet": "14.2",
         "pet_n_status": "positive",
+        "decipher": "0.68",
     }
     psa_history = (
         PsaValue(date(2020, 5, 12), 2.9),
@@ -87,9 +88,19 @@ def write_prostate_patient(folder: Path, progress: Progress = SILENT) -> Synthet
         PsaValue(date(2023, 5, 30), 8.3),
         PsaValue(date(2023, 12, 5), 11.7),
         PsaValue(date(2024, 4, 9), 14.2),
+        PsaValue(date(2024, 10, 1), 7.4),
+        PsaValue(date(2025, 1, 7), 3.3),
+        PsaValue(date(2025, 4, 8), 1.9),
+        PsaValue(date(2025, 7, 8), 0.96),
+        PsaValue(date(2025, 10, 7), 0.78),
+        PsaValue(date(2026, 1, 13), 0.91),
+        PsaValue(date(2026, 4, 14), 0.97),
+        PsaValue(date(2026, 7, 14), 1.2),
+        PsaValue(date(2026, 11, 10), 1.4),
     )
+    treatment = Treatment("radiotherapy", date(2024, 7, 1), date(2024, 8, 23))
     progress.update(1)
-    return SyntheticPatient(folder, structures, clinical, psa_history=psa_history)
+    return SyntheticPatient(folder, structures, clinical, (treatment,), psa_history)
 
 
 def _write_studies(
