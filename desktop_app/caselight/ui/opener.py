@@ -13,6 +13,7 @@ from caselight.review.demo import DEMO_TITLES, demo_case
 from caselight.review.findings import Findings, survey_for_case
 from caselight.review.importing import Imported, imported_contours, with_contours
 from caselight.review.opening import home_for, with_findings
+from caselight.review.slide_exchange import ANNOTATION_SUFFIXES
 from caselight.runtime.errors import CaselightError
 from caselight.ui.aligner import register_unregistered
 from caselight.ui.dialogs.choices import choose_one, confirm, show_list
@@ -20,6 +21,7 @@ from caselight.ui.dialogs.units import ask_units
 from caselight.ui.shell.preferences import remember_case
 from caselight.ui.wording import patient_text
 from caselight.ui.workbench import Workbench
+from caselight.ui.workspaces.slides.files import import_annotations
 
 CASE_FILTER = f"Caselight case (*{SUFFIX})"
 
@@ -42,7 +44,9 @@ class Opener:
         others = [path.resolve() for path in paths if path not in cases]
         if cases and not self.open_case(cases[0]):
             return
-        if others:
+        if others and all(path.suffix.lower() in ANNOTATION_SUFFIXES for path in others):
+            import_annotations(self._workbench, others)
+        elif others:
             self._survey(others)
 
     def open_case(self, path: Path) -> bool:
@@ -171,6 +175,8 @@ class Opener:
         def finish(imported: Imported) -> None:
             if imported.structures:
                 workbench.edit("importing contours", with_contours(workbench.case, imported))
+                if workbench.structure is None:
+                    workbench.reveal_requested.emit(workbench.case.structure(imported.structures[0].id))
             self._report(found, imported.notes)
 
         workbench.run("Reading contours", partial(imported_contours, case, found), finish)
