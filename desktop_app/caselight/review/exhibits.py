@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from caselight.rendering.plots import Plot
-from caselight.runtime.errors import InputError
+from caselight.runtime.files import protect_sources
 from caselight.runtime.progress import SILENT, Progress
 from caselight.stats.estimates import Estimate
 
@@ -49,8 +49,7 @@ def save_exhibits(
         for kind in ("svg", "pdf")
     }
     for path in tables:
-        if path.exists() and any(path.samefile(source) for source in sources):
-            raise InputError(f"The results would replace {path}. Choose another folder.")
+        protect_sources(path, sources)
     notes = {str(number): note for number, note in enumerate(exhibits.notes, 1)}
     for path, records in tables.items():
         frame = pd.DataFrame([_flat(record) for record in records]).dropna(axis=1, how="all")

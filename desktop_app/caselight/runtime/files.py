@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
@@ -43,6 +43,11 @@ def atomic_path(target: Path) -> Iterator[Path]:
     finally:
         if scratch:
             shutil.rmtree(scratch, ignore_errors=True)
+
+
+def protect_sources(target: Path, sources: Iterable[Path]) -> None:
+    if target.exists() and any(path.exists() and target.samefile(path) for path in sources):
+        raise InputError(f"The results would replace {target}, one of the files being read.")
 
 
 def numbered_paths(folder: Path, name: str, suffix: str = "") -> Iterator[Path]:

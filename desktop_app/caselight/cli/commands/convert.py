@@ -1,5 +1,4 @@
 import sys
-from collections.abc import Iterable
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -15,6 +14,9 @@ from caselight.runtime.progress import Progress
 class DicomFormat(StrEnum):
     RTSTRUCT = "rtstruct"
     SEG = "seg"
+
+
+from caselight.runtime.files import protect_sources
 
 
 def command(
@@ -60,7 +62,7 @@ def _convert_image(
     from caselight.imaging.volume_files import write_volume
 
     series = find_series(image, series_uid, units, progress.part(0, 0.3))
-    _protect_sources(out, [image, *series.paths])
+    protect_sources(out, [image, *series.paths])
     if series.no_suv_reason and not units:
         # The file would carry no units, and be taken for SUV.
         own = series.units if series.units == Units.BQ_PER_ML else Units.UNKNOWN
@@ -90,7 +92,7 @@ def _convert_mask(
             "another name, and needs --format rtstruct or --format seg."
         )
     opened = open_masked_image(image, mask, series_uid, None, structure, progress.part(0, 0.5))
-    _protect_sources(out, [image, *opened.series.paths, opened.mask_path])
+    protect_sources(out, [image, *opened.series.paths, opened.mask_path])
     if dicom_format:
         write = write_seg if dicom_format is DicomFormat.SEG else write_rtstruct
         headers = slice_headers(opened.series)
@@ -98,8 +100,3 @@ def _convert_mask(
     else:
         notes = write_label_map(out, opened.structures, opened.grid)
     return {"structures": [each.name for each in opened.structures]}, [*opened.notes, *notes]
-
-
-def _protect_sources(out: Path, sources: Iterable[Path]) -> None:
-    if out.exists() and any(path.exists() and out.samefile(path) for path in sources):
-        raise InputError(f"{out} is one of the files being read. Choose another name for --out.")

@@ -6,11 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Exit, Option
 
-from caselight.cli.commands.convert import _protect_sources
 from caselight.cli.options import AsJson, OutFolder, StatedUnits
 from caselight.cli.output import print_json, print_table, terminal_progress
 from caselight.runtime.errors import InputError
-from caselight.runtime.files import atomic_path
+from caselight.runtime.files import atomic_path, protect_sources
 
 if TYPE_CHECKING:
     from caselight.registration.checks import Check
@@ -65,7 +64,7 @@ def command(
             find_series(*at, units) for at in ((fixed, fixed_series), (moving, moving_series))
         ]
         for path in outputs:
-            _protect_sources(path, [fixed, moving, *series[0].paths, *series[1].paths])
+            protect_sources(path, [fixed, moving, *series[0].paths, *series[1].paths])
         first = load_series(series[0], progress.part(0, 0.2))
         second = load_series(series[1], progress.part(0.2, 0.4))
         try:
