@@ -169,7 +169,7 @@ class Cohort:
         self.outcome[kept].require_events()
         return Sample(
             tuple(self.patients[row] for row in kept) if self.patients else (),
-            tuple(rows[row] for row in kept),
+            tuple(rows[row] for row in kept.tolist()),
             self.outcome[kept],
             dict(dropped),
             self.synthetic or any(situation.synthetic for situation in self.situations),

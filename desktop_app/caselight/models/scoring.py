@@ -19,6 +19,7 @@ from caselight.models.contract import (
     Values,
 )
 from caselight.models.discovery import find_model
+from caselight.models.fields import FIELDS
 from caselight.models.inputs import out_of_range
 from caselight.models.sources import ScoreOf
 from caselight.runtime.errors import CancelledError, CaselightError
@@ -160,12 +161,20 @@ def _obstacle(model: RiskModel, values: Values, absent: Mapping[str, Absent]) ->
 
 
 def _missing(model: RiskModel, causes: Mapping[str, Absent]) -> Score:
-    labels = {entry.name: entry.label for entry in model.inputs}
-    unexplained = [labels.get(name, name) for name, why in causes.items() if not why.reason]
-    reasons = [f"Needs: {', '.join(unexplained)}."] if unexplained else []
-    reasons += dict.fromkeys(why.reason for why in causes.values() if why.reason)
-    names = dict.fromkeys(each for name, why in causes.items() for each in why.names or [name])
-    return Score(model, Status.MISSING, reason=" ".join(reasons), missing=tuple(names))
+    """Fields of the record are listed together, whichever model asks for them."""
+    labels = {name: entry.label for name, entry in FIELDS.items()}
+    labels |= {entry.name: entry.label for entry in model.inputs}
+    names: list[str] = []
+    listed, reasons = [], []
+    for name, why in causes.items():
+        names += why.names or [name]
+        if not why.reason or (why.names and FIELDS.keys() >= set(why.names)):
+            listed += [labels.get(each, each) for each in why.names or [name]]
+        else:
+            reasons.append(why.reason)
+    said = [f"Needs: {', '.join(dict.fromkeys(listed))}."] * bool(listed) + reasons
+    reason = " ".join(dict.fromkeys(said))
+    return Score(model, Status.MISSING, reason=reason, missing=tuple(dict.fromkeys(names)))
 
 
 def _value_from(other: Score, name: str) -> float | Absent:

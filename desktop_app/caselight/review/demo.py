@@ -22,6 +22,7 @@ from caselight.runtime.files import own_folder
 from caselight.runtime.progress import SILENT, Progress
 
 DEMO_TITLES = {"anal": "Anal cancer, serial PET/CT", "prostate": "Prostate cancer, PET and slides"}
+MENU_TITLES = DEMO_TITLES | {"prostatectomy": "Rising PSA after prostatectomy, slides"}
 
 
 def demo_path(name: str, folder: Path | None = None) -> Path:
@@ -60,10 +61,13 @@ def review_demo(name: str, folder: Path | None = None, progress: Progress = SILE
 
 
 def _generated(name: str, images: Path, progress: Progress) -> Case:
+    from caselight.review.synthetic.operated import write_operated_patient
     from caselight.review.synthetic.patients import write_anal_patient, write_prostate_patient
 
-    write = {"anal": write_anal_patient, "prostate": write_prostate_patient}[name]
-    patient = write(images, progress.part(0, 0.9))
+    writers = {"anal": write_anal_patient, "prostate": write_prostate_patient}
+    patient = (writers | {"prostatectomy": write_operated_patient})[name](
+        images, progress.part(0, 0.9)
+    )
     case = with_findings(Case(), survey_for_case([images], progress.part(0.9, 1)))
     case = with_names(case, [str(phase) for phase in Phase][: len(case.timeline)])
     for point, structures in zip(case.timeline, patient.structures, strict=True):
@@ -74,5 +78,6 @@ def _generated(name: str, images: Path, progress: Progress) -> Case:
     )
     for field, text in patient.clinical.items():
         record = with_typed(record, field, text)
-    case = case.put(*(replace(slide, confirmed=True) for slide in case.slides))
+    specimen = "Prostatectomy" if name == "prostatectomy" else "Biopsy"
+    case = case.put(*(replace(slide, specimen=specimen, confirmed=True) for slide in case.slides))
     return replace(case, clinical=record)

@@ -96,7 +96,8 @@ def _card(title: str, question: str, endpoint: str, *equations: str, limits: str
         performance=f"AUC or C as the centre reports it: {reported}.",
         licence=FREE_TO_USE,
         limits="The centre refits these, so its web tool may differ. PSA is limited to 50 ng/mL "
-        "because the fitted spline turns over further up. There is no term for T4. Not for men "
+        "because the fitted spline turns over further up. There is no term for T4. The ages 30 "
+        "to 95 are Caselight's limit, since the centre's table states none. Not for men "
         f"who had hormone therapy or radiotherapy first. {limits}".strip(),
     )
 

@@ -28,8 +28,8 @@ from caselight_plugins.nomograms.nomogram import (
 _BRIGANTI = {
     "intercept": -4.5974,
     "psa": 0.0416,
-    "mri_stage=extracapsular extension": 1.2214,
-    "mri_stage=seminal vesicle invasion": 1.4672,
+    "mri_stage=extracapsular": 1.2214,
+    "mri_stage=seminal vesicle": 1.4672,
     "mri_lesion_diameter": 0.0311,
     "targeted_grade_group=3": 1.2032,
     "targeted_grade_group=4": 1.8063,

@@ -11,7 +11,6 @@ from caselight.models.contract import (
     Situation,
     Values,
 )
-from caselight.models.course import why_not_untreated
 from caselight.models.inputs import clinical
 from caselight.models.linear import logistic
 from caselight.models.regression import equation_in
@@ -51,7 +50,7 @@ def why_not_scan(situation: Situation, tracers: tuple[str, ...] = ()) -> str | N
             return f"It is for {' or '.join(tracers) or 'PSMA'} PET, and this tracer is {used}."
         if scan.after:
             return f"It is for a PET before treatment, and this one follows {min(scan.after)}."
-    return why_not_untreated(situation)
+    return None
 
 
 class Ensemble(FittedModel):

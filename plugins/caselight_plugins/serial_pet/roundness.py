@@ -1,5 +1,9 @@
 """Places an anal cancer's change in roundness among the paper's 17 patients."""
 
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
+from typing import TYPE_CHECKING
+
 from caselight.contours.structure import Role
 from caselight.models import wording
 from caselight.models.contract import (
@@ -12,7 +16,14 @@ from caselight.models.contract import (
     RiskModel,
     Values,
 )
+from caselight.models.saved import FittedModel, SavedModel
 from caselight.models.sources import Measured, Phase
+from caselight.models.training import Fit, Options, Trainable
+from caselight.runtime.progress import SILENT, Progress
+from caselight_plugins.serial_pet.classifier import KIND, Classifier
+
+if TYPE_CHECKING:
+    from caselight.models.cohort import Cohort
 
 # Table 5, Post minus Pre, as printed.
 NO_RECURRENCE = (-0.12, 0.01, -0.05, -0.03, -0.1, -0.09, -0.12, -0.09, 0, -0.03, -0.11, 0, -0.04)
@@ -37,10 +48,14 @@ def _change(values: Values) -> float:
     return float(values["roundness_post"] - values["roundness_pre"])
 
 
-class Roundness(RiskModel):
-    id = "serial-pet"
+class Roundness(RiskModel, Trainable):
+    id = KIND
     diagnoses = ("anal",)
     instant = True
+    outcome_columns = ("recurrence",)
+    choices: Mapping[str, Sequence[str]] = MappingProxyType(
+        {"scans": ("all", "early"), "classifier": ("logistic", "bayes")}
+    )
     inputs = (_roundness(Phase.PRE), _roundness(Phase.POST))
     card = Card(
         "Change in roundness",
@@ -75,3 +90,14 @@ class Roundness(RiskModel):
     def explain(self, values: Values) -> Explanation:
         groups = {"No recurrence": NO_RECURRENCE, "Recurrence": RECURRENCE}
         return Explanation(placement=Placement("Roundness, Post − Pre", _change(values), groups))
+
+    def fit(
+        self, cohort: "Cohort", options: Options | None = None, progress: Progress = SILENT
+    ) -> Fit:
+        from caselight_plugins.serial_pet.fitting import fit_classifier
+
+        options = options or Options()
+        return fit_classifier(cohort, options, self.chosen(options), progress)
+
+    def restore(self, saved: SavedModel) -> FittedModel:
+        return Classifier(saved)

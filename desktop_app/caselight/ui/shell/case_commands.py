@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from caselight.cases.document import Step
-from caselight.review.demo import DEMO_TITLES
+from caselight.review.demo import MENU_TITLES
 from caselight.ui.commands import Command
 from caselight.ui.opener import Opener
 from caselight.ui.workbench import Workbench
@@ -30,7 +30,7 @@ def case_commands(workbench: Workbench, opener: Opener) -> list[list[Command]]:
         Command("Open a case or files…", opener.choose_files, "File", "Ctrl+Shift+O"),
         *(
             Command(title, partial(opener.open_demo, name), "File/Open a demo")
-            for name, title in DEMO_TITLES.items()
+            for name, title in MENU_TITLES.items()
         ),
     ]
     keeping = [

@@ -47,9 +47,8 @@ class FieldRow(QWidget):
         self.problem.hide()
         self.editor.complained.connect(self._complain)
         wordy = field.kind is Kind.CHOICE or any(len(option) > 4 for option in field.options)
-        self.editor.setFixedWidth(112 if wordy else 76)
-        unit = f" ({field.unit})".replace("/", "\u2060/\u2060") if field.unit else ""
-        line = row(label(field.label + unit, wrap=True), self.editor)
+        self.editor.setFixedWidth(132 if wordy else 76)
+        line = row(label(field.caption, wrap=True), self.editor)
         self.setLayout(column(line, self.problem, spacing=1))
 
     def _complain(self, problem: str) -> None:
@@ -66,6 +65,7 @@ class ClinicalPanel(Panel):
         self.treatments, self.tracers = Treatments(workbench), Tracers(workbench)
         self._typing: _Typing | None = None
         self._is_new_case = True
+        self._stage = "", False
         self._sections: dict[str, Section] = {}
         self._form = column(spacing=6)
         self._section(PATIENT)
@@ -98,9 +98,12 @@ class ClinicalPanel(Panel):
         self._sections["PET tracers"].setVisible(any(map(case.pet, case.timeline)))
         self.treatments.show_treatments(record.treatments)
         self.tracers.show_case(case)
-        if self._is_new_case:
+        stage = record.diagnosis, bool(situation_of(case).treatments)
+        if self._is_new_case or stage != self._stage:
+            self._stage = stage
             for later in self._sections.keys() & {SURGERY, RECURRENCE}:
-                self._sections[later].set_open(bool(situation_of(case).treatments))
+                is_in_use = self._sections[later].isAncestorOf(self.focusWidget() or self)
+                self._sections[later].set_open(stage[1] or (is_in_use and not self._is_new_case))
         self._is_new_case = False
 
     def import_table(self, path: Path) -> None:
@@ -117,10 +120,13 @@ class ClinicalPanel(Panel):
 
     def _row(self, field: Field) -> FieldRow:
         if field.name not in self.rows:
+            last = next(reversed(self.rows.values()), None)
             line = self.rows[field.name] = FieldRow(field)
             line.editor.typed.connect(partial(self._store, field))
             line.editor.editingFinished.connect(self._end_typing)
             self._section(field.group).body.addWidget(line)
+            if last:  # Tab runs from value to value, past the headings and links between.
+                self.setTabOrder(last.editor, line.editor)
         return self.rows[field.name]
 
     def _store(self, field: Field, value: Value | None, text: str) -> None:
@@ -130,7 +136,7 @@ class ClinicalPanel(Panel):
         before = typing.before if typing and continues else case
         record = with_parsed(before.clinical, field.name, value, text)
         if document and record != case.clinical:
-            self.workbench.edit(f"Set {field.label}", replace(case, clinical=record))
+            self.workbench.edit(f"entering {field.label}", replace(case, clinical=record))
             if continues:
                 document.past.pop()
             self._typing = _Typing(field.name, before, self.workbench.case)
@@ -164,7 +170,7 @@ class ClinicalPanel(Panel):
         found = import_record(case.clinical, table, patient_id, record_fields(catalogue().models))
         if not found.filled:
             raise InputError(f"{table.source}: this patient's clinical columns are empty.")
-        self.workbench.edit("Import clinical values", replace(case, clinical=found.record))
+        self.workbench.edit("importing clinical values", replace(case, clinical=found.record))
         unused = found.unused_columns
         left = ", ".join(unused[:6]) + (f" and {len(unused) - 6} more" if unused[6:] else "")
         self.workbench.tell(

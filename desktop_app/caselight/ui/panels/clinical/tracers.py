@@ -48,4 +48,4 @@ class Tracers(QWidget):
     def _store(self, uid: str, tracer: str) -> None:
         case = self._workbench.case
         if (series := case.series_with(uid)) and series.tracer != tracer:
-            self._workbench.edit("Set tracer", case.put(replace(series, tracer=tracer)))
+            self._workbench.edit("setting the tracer", case.put(replace(series, tracer=tracer)))

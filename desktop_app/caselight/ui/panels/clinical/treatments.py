@@ -48,8 +48,10 @@ class Treatments(QWidget):
         self.start.clear()
         self.end.clear()
         self.problem.hide()
-        self._form.hide()
         self.open_button.show()
+        if self._form.isAncestorOf(self.focusWidget() or self):
+            self.open_button.setFocus()
+        self._form.hide()
 
     def _open_form(self) -> None:
         self._form.show()
@@ -77,7 +79,7 @@ class Treatments(QWidget):
             self.problem.setText(str(error))
             self.problem.show()
         else:
-            self._store("Add treatment", tuple(dict.fromkeys((*self._shown, treatment))))
+            self._store("adding a treatment", tuple(dict.fromkeys((*self._shown, treatment))))
             self.close_form()
 
     def _typed(self) -> Treatment:
@@ -90,7 +92,9 @@ class Treatments(QWidget):
         return Treatment(str(self.kind.value), start, end)
 
     def _remove(self, treatment: Treatment) -> None:
-        self._store("Remove treatment", tuple(each for each in self._shown if each != treatment))
+        self._store(
+            "removing a treatment", tuple(each for each in self._shown if each != treatment)
+        )
 
     def _store(self, step: str, treatments: tuple[Treatment, ...]) -> None:
         case = self._workbench.case

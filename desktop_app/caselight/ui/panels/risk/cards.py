@@ -30,7 +30,7 @@ class CardDialog(QDialog):
         if why_not:
             form.addRow(label("This case", "muted"), label(why_not, "warning", wrap=True))
         for heading, text in (*model.card.rows(), ("Inputs", inputs), ("ID", identity)):
-            form.addRow(label(heading, "muted"), _selectable(text))
+            form.addRow(_aligned(heading, "muted"), _selectable(text))
         text_area = scrolling(
             column(label(model.card.title, "heading", wrap=True), form, None, spacing=10)
         )
@@ -39,7 +39,13 @@ class CardDialog(QDialog):
         self.resize(600, 540)
 
 
+def _aligned(text: str, role: str = "") -> QLabel:
+    widget = label(text, role, wrap=not role)
+    widget.setAlignment(Qt.AlignmentFlag.AlignTop)
+    return widget
+
+
 def _selectable(text: str) -> QLabel:
-    widget = label(text, wrap=True)
+    widget = _aligned(text)
     widget.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
     return widget

@@ -55,8 +55,7 @@ class InputRow:
         self.value.setToolTip(plain_tip(why.reason if why else ""))
         self.value.setVisible(not is_trying)
         self.editor.setVisible(is_trying)
-        unit = f" ({self.entry.unit})" if is_trying and self.entry.unit else ""
-        self.name.setText(self.entry.label + unit)
+        self.name.setText(self.editor.field.caption if is_trying else self.entry.label)
         if trial and is_trying and not self.editor.hasFocus():
             tried = trial.inputs.get(name)
             self.editor.show_value(float(f"{tried:.4g}") if isinstance(tried, float) else tried)
@@ -65,8 +64,8 @@ class InputRow:
 class InputList(QWidget):
     followed = Signal(object)
     """The input whose name was clicked."""
-    tried = Signal(object, object)
-    """An input, and the value to try; None to go back to the case's own."""
+    tried = Signal(object, object, str)
+    """An input, the value to try (None for the case's own) and the text that meant it."""
 
     def __init__(self, model: RiskModel) -> None:
         super().__init__()
@@ -87,7 +86,7 @@ class InputList(QWidget):
             for widget, place in places:
                 grid.addWidget(widget, index, place)
             line.name.clicked.connect(partial(self.followed.emit, line.entry))
-            line.editor.typed.connect(lambda value, _, of=line.entry: self.tried.emit(of, value))
+            line.editor.typed.connect(partial(self.tried.emit, line.entry))
             line.editor.complained.connect(self._complain)
         self.setLayout(column(grid, self._problem, self._scale, spacing=3))
         self._problem.hide()

@@ -25,6 +25,7 @@ class Bar(QWidget):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         share, threshold, tint = self._state
+        tint = tint if self.isEnabled() else "faint"
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setPen(Qt.PenStyle.NoPen)
@@ -93,6 +94,7 @@ class PlacementStrip(QWidget):
 
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setOpacity(1 if self.isEnabled() else 0.35)
             top = self._line
             for index, (name, values) in enumerate(placement.groups.items()):
                 tint = colour(self._TINTS[index % len(self._TINTS)])

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QFrame
 from caselight.cases.case import Case
 from caselight.models.contract import Input, RiskModel
 from caselight.models.discovery import catalogue
-from caselight.models.fields import FIELDS
+from caselight.models.fields import FIELDS, with_parsed
 from caselight.models.inputs import shown
 from caselight.models.scoring import Score
 from caselight.models.sources import Clinical, Measured, ScoreOf, SlideBag, Source
@@ -35,7 +35,7 @@ class RiskPanel(Panel):
         self.scores: dict[str, Score] = {}
         self.tiles: dict[str, ScoreTile] = {}
         self._sections: dict[str, Section] = {}
-        self._trying: dict[Source, tuple[Input, Any]] | None = None
+        self._trying: dict[Source, tuple[Input, Any, str]] | None = None
         self.library = ModelLibrary(self)
         for command in self.library.commands():
             self.offer(command)
@@ -68,12 +68,20 @@ class RiskPanel(Panel):
         fitting = [s for s in self.scores.values() if s.fits and "diagnosis" not in s.missing]
         trials: tuple[Score | None, ...] = (None,) * len(fitting)
         if self._trying is not None:
-            instead = {source: value for source, (_, value) in self._trying.items()}
-            trials = score_case(case, results, [score.model for score in fitting], instead)
+            trials = self._trials(case, results, [score.model for score in fitting])
         self._arrange([score.model for score in fitting])
         for score, trial in zip(fitting, trials, strict=True):
             self.tiles[score.model.id].show_score(score, trial)
         self._show_notes(case, has_case, bool(fitting))
+
+    def _trials(self, case: Case, results: Results, models: list[RiskModel]) -> tuple[Score, ...]:
+        record, instead = case.clinical, dict[Source, Any]()
+        for source, (_, value, text) in (self._trying or {}).items():
+            if isinstance(source, Clinical):
+                record = with_parsed(record, source.field, value, text)
+            else:
+                instead[source] = value
+        return score_case(replace(case, clinical=record), results, models, instead)
 
     def _show_notes(self, case: Case, has_case: bool, any_fits: bool) -> None:
         diagnosis = case.clinical.diagnosis
@@ -89,9 +97,9 @@ class RiskPanel(Panel):
         self.failures.setText("\n".join(failed))
         self.failures.setVisible(bool(failed))
         self._banner.setVisible(self._trying is not None)
-        changes = [f"{e.label} {shown(e, value)}" for e, value in (self._trying or {}).values()]
+        changes = [f"{e.label} {shown(e, value)}" for e, value, _ in (self._trying or {}).values()]
         told = "; ".join(changes) or "change a value below"
-        self._trial_text.setText(f"What if: {told}. The record is not changed.")
+        self._trial_text.setText(f"What if (not saved): {told}")
 
     def _arrange(self, models: list[RiskModel]) -> None:
         """Tiles are made when first needed and then kept, so that an update costs no layout."""
@@ -145,16 +153,16 @@ class RiskPanel(Panel):
         case, value = self.workbench.case, self.diagnosis.value
         if value and value != case.clinical.diagnosis:
             record = case.clinical.with_value("diagnosis", value)
-            self.workbench.edit("Set Diagnosis", replace(case, clinical=record))
+            self.workbench.edit("setting the diagnosis", replace(case, clinical=record))
             self.diagnosis.show_value(None)
 
     def _begin_trial(self) -> None:
         self._trying = self._trying or {}
         self.refresh_soon()
 
-    def _try(self, entry: Input, value: Any) -> None:
+    def _try(self, entry: Input, value: Any, text: str) -> None:
         if self._trying is not None:
-            self._trying[entry.source] = entry, value
+            self._trying[entry.source] = entry, value, text
             if value is None:
                 del self._trying[entry.source]
             self.refresh_soon()

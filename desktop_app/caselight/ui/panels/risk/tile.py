@@ -3,14 +3,16 @@
 from functools import partial
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QFrame, QGridLayout, QLabel, QWidget
+from PySide6.QtWidgets import QFrame, QGridLayout, QWidget
 
-from caselight.models.contract import Part, Prediction, Provenance, RiskModel
-from caselight.models.inputs import shown
+from caselight.models.contract import Input, Prediction, Provenance, RiskModel
+from caselight.models.fields import FIELDS
+from caselight.models.inputs import clinical, shown
 from caselight.models.scoring import Score, Status
-from caselight.models.sources import Measured
+from caselight.models.sources import Clinical, Measured
 from caselight.ui.panels.risk.inputs import InputList, Link
 from caselight.ui.panels.risk.marks import Bar, PlacementStrip
+from caselight.ui.panels.risk.parts import Parts
 from caselight.ui.theme import COLOURS
 from caselight.ui.widgets import button, column, holding, label, plain_tip, row, set_role
 
@@ -28,37 +30,9 @@ _STYLE = (
 )
 
 
-class Parts(QWidget):
-    """Further results, side by side."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._grid = QGridLayout()
-        self._grid.setHorizontalSpacing(8)
-        self._grid.setVerticalSpacing(0)
-        self._grid.setContentsMargins(0, 0, 0, 0)
-        self._cells: list[tuple[QLabel, QLabel, Bar]] = []
-        self.setLayout(self._grid)
-
-    def show_parts(self, parts: tuple[Part, ...]) -> None:
-        while len(self._cells) < len(parts):
-            self._cells.append((label(role="muted", wrap=True), label(wrap=True), Bar()))
-            self._cells[-1][0].setAlignment(Qt.AlignmentFlag.AlignBottom)
-            for place, widget in enumerate(self._cells[-1]):
-                self._grid.addWidget(widget, place, len(self._cells) - 1)
-        for index, (name, text, bar) in enumerate(self._cells):
-            part = parts[index] if index < len(parts) else Part("", "")
-            name.setText(part.label)
-            text.setText(part.text)
-            bar.show_share(part.fraction or 0, None, "accent")
-            bar.setVisible(part.fraction is not None)
-            self._grid.setColumnStretch(index, bool(part.label))
-        self.setVisible(bool(parts))
-
-
 class ScoreTile(QFrame):
     followed = Signal(object)
-    tried = Signal(object, object)
+    tried = Signal(object, object, str)
     what_if_asked = Signal()
     card_asked = Signal()
 
@@ -77,6 +51,7 @@ class ScoreTile(QFrame):
         self.bar, self.parts, self.strip = Bar(), Parts(), PlacementStrip()
         self.readings = {e: Link() for e in model.inputs if isinstance(e.source, Measured)}
         for entry, reading in self.readings.items():
+            reading.setToolTip("Go to the structure")
             reading.clicked.connect(partial(self.followed.emit, entry))
         self.detail = label(role="muted", wrap=True)
         provenance = model.card.provenance
@@ -84,17 +59,18 @@ class ScoreTile(QFrame):
         self.why = button("Why?", self._toggle_inputs, "link")
         self.what_if = button("What if…", self._ask_what_if, "link")
         self.card = button("Model card", self.card_asked.emit, "link")
+        self.fill_in = button("Fill in…", self._go_to_missing, "link")
         self._details = column(spacing=4)
+        self._result = QGridLayout()
+        self._result.setVerticalSpacing(3)
+        self._result.setColumnStretch(0, 1)
+        self._result.addWidget(self.bar, 0, 0)
+        self._result.addWidget(self.badge, 0, 1, Qt.AlignmentFlag.AlignTop)
+        links = row(self.fill_in, self.why, self.what_if, self.card, None, spacing=12)
+        shown_first: list[QWidget] = [self.parts, self.strip, *self.readings.values()]
         self._body: QWidget = holding(
-            column(
-                row(self.bar, self.badge),
-                *(self.detail, self.parts, self.strip, *self.readings.values()),
-                self._details,
-                row(self.why, self.what_if, self.card, None, spacing=12),
-                spacing=3,
-            )
+            column(self._result, *shown_first, self._details, links, spacing=3)
         )
-        self.badge.setAlignment(Qt.AlignmentFlag.AlignRight)
         heading = row(self.name, self.headline)
         heading.setStretch(0, 1)
         self.setLayout(column(heading, self._body, spacing=2))
@@ -122,6 +98,7 @@ class ScoreTile(QFrame):
         prediction = self._last = current.prediction or (self._last if is_pending else None)
         self._draw_headline(score, current, prediction)
         self.name.setToolTip(plain_tip(prediction.detail if prediction else current.reason))
+        self.name.setText(("▸ " if self._body.isHidden() else "") + self.model.card.title)
         if self._body.isHidden():
             return
         self._draw_result(current, prediction)
@@ -152,6 +129,11 @@ class ScoreTile(QFrame):
         is_pending = current.status is Status.PENDING
         fraction = prediction.fraction if prediction else None
         self.bar.setVisible(fraction is not None)
+        self.badge.setVisible(prediction is not None)
+        # With no bar, the words take its place beside the badge.
+        self._result.removeWidget(self.detail)
+        self._result.addWidget(self.detail, *((0, 0, 1, 1) if fraction is None else (1, 0, 1, 2)))
+        self.fill_in.setVisible(bool(self._missing_fields(current)))
         if prediction and fraction is not None:
             self.bar.show_share(fraction, prediction.threshold, "faint" if is_pending else "accent")
         said = current.reason or (prediction.detail if prediction else "")
@@ -170,6 +152,19 @@ class ScoreTile(QFrame):
             bool(placement) or (is_pending and not self.strip.isHidden() and bool(prediction))
         )
         self.strip.setEnabled(not is_pending)
+
+    def _missing_fields(self, score: Score) -> list[Input]:
+        own = {entry.name: entry for entry in self.model.inputs}
+        entries = (
+            own.get(name) or clinical(name)
+            for name in score.missing
+            if name in own or name in FIELDS
+        )
+        return [entry for entry in entries if isinstance(entry.source, Clinical)]
+
+    def _go_to_missing(self) -> None:
+        for entry in self._missing_fields(self.score)[:1] if self.score else ():
+            self.followed.emit(entry)
 
     def _toggle_inputs(self) -> None:
         self._show_inputs(self.inputs is None or self.inputs.isHidden())

@@ -1,0 +1,91 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from pytest import approx
+
+from caselight.models.discovery import find_model, find_trainable, read_model
+from caselight.models.saved import write_model
+from caselight.pathology.bag import Bag
+from caselight.pathology.encoders import DEFAULT_ENCODER, find_encoder
+from caselight.review.fitting import judge
+from caselight.stats.outcome import Outcome
+from caselight.stats.splits import holdout
+from caselight_plugins.post_prostatectomy.rebuild import clinical_arm
+from caselight_plugins.post_prostatectomy.simulation import TRUTH, simulated_cohort
+
+
+def fit(cohort):
+    return find_trainable("post-prostatectomy").fit(cohort)
+
+
+@pytest.fixture(scope="module")
+def clinical_only():
+    return fit(simulated_cohort(8000))
+
+
+def test_the_clinical_arm_recovers_known_coefficients(clinical_only):
+    for term in clinical_only.validation["terms"]:
+        assert abs(term["coef"] - TRUTH[term["name"]]) < 3 * term["se"] < 0.35
+    assert "clinical arm alone" in clinical_only.model.card.limits
+
+
+def test_the_report_is_the_papers(clinical_only):
+    report = judge(clinical_only).document()["validation"]
+    assert (report["training_n"], report["n"], report["horizon"]) == (5600, 2400, 10)
+    assert report["ratio_per_sd_ci"][0] > 1.4
+    low, high = (group for group in report["risk_groups"] if group["score"] == "score")
+    assert low["n"] / 2400 == approx(0.6, abs=0.03) and high["risk"] > 2 * low["risk"]
+    assert high["absolute_benefit"] > low["absolute_benefit"] > 0 and high["interaction_p"] > 0.01
+    tendulkar, ours = report["against_tendulkar"]["scores"]
+    assert tendulkar["auc"] > 0.6 and "auc_difference" in ours
+
+
+def test_the_locked_model_learns_nothing_from_the_held_out():
+    cohort = simulated_cohort(600)
+    grades = cohort.table.numbers("path_grade_group")
+    held_out = holdout(10 * cohort.outcome.status + grades).test
+    times = cohort.outcome.times.copy()
+    times[held_out] = times[held_out[::-1]]
+    first, second = (
+        fit(replace(cohort, outcome=Outcome(cohort.outcome.status, t)))
+        for t in (cohort.outcome.times, times)
+    )
+    assert first.validation["auc"] != second.validation["auc"]
+    for part in ("equation", "scales", "cut"):
+        assert first.model.saved.parameters[part] == second.model.saved.parameters[part]
+    assert sum(map(first.model.was_trained_on, cohort.patients)) == 420
+    assert not first.model.was_trained_on(cohort.patients[held_out[0]])
+
+
+def test_the_slides_add_what_was_planted_in_them(tmp_path):
+    random, tiling = np.random.default_rng(0), find_encoder(DEFAULT_ENCODER).tiling
+    quiet, crowded = (
+        Bag((), random.normal(shift, 1, (200, 8)).astype("f4"), DEFAULT_ENCODER, tiling)
+        for shift in (0, 2)
+    )
+    cohort = simulated_cohort(400, (quiet, crowded), image_effect=6)
+    found = fit(cohort)
+    assert found.validation["adjusted_ratio_per_sd_ci"][0] > 1
+
+    write_model(found.model.saved, tmp_path / "model.json")
+    model, (score, *_) = read_model(tmp_path), found.held_out
+    row = int(np.flatnonzero(~np.isnan(score.values))[0])
+    predicted = model.predict(found.sample.rows[row]).values
+    assert predicted["score"] == approx(score.values[row])
+    parts = model.explain(found.sample.rows[row]).contributions
+    assert sum(p.amount for p in parts) == approx(
+        (predicted["clinical_z"] + predicted["image_z"]) / 2
+    )
+
+
+def test_the_script_rebuilds_the_open_clinical_arm(shared):
+    tables = (
+        shared(f"data/cohorts/{name}/patients.csv") for name in ("taylor_2010", "hieronymus_2014")
+    )
+    again, bundled = clinical_arm(*tables), find_model("post-prostatectomy")
+    assert again.card == bundled.card
+    man = {"age": 60.0, "psa_before_surgery": 8.0, "path_stage": "T3b"}
+    man |= {"path_grade_group": 3.0, "margin_positive": True}
+    risk = find_trainable("cox").restore(again).predict(man).values["risk"]
+    assert bundled.predict(man).values["recurrence_5y"] == approx(risk)
