@@ -6,6 +6,7 @@ from pathlib import Path
 
 from caselight.cases.case import Case
 from caselight.models.fields import with_typed
+from caselight.models.record import ClinicalRecord
 from caselight.review.aligning import alignment_task
 from caselight.review.findings import survey_for_case
 from caselight.review.importing import imported_contours, with_contours
@@ -36,9 +37,7 @@ class Built:
 
 def build_case(paths: Sequence[Path], recipe: Recipe, progress: Progress = SILENT) -> Built:
     """Naming slides together with a patient's files is what confirms them."""
-    record = Case().clinical
-    for name, text in recipe.clinical.items():
-        record = with_typed(record, name, text)
+    record = clinical_record(recipe)
     found = survey_for_case(paths, progress.part(0, 0.3))
     for series in found.unstated:
         name = series.paths[0].name
@@ -63,6 +62,13 @@ def build_case(paths: Sequence[Path], recipe: Recipe, progress: Progress = SILEN
     failures = [a.registration.reason for a in case.alignments if a.registration.failed]
     image_notes = [note for series in case.series for note in series.notes]
     return Built(case, (*found.left_out, *image_notes, *imported.notes, *failures))
+
+
+def clinical_record(recipe: Recipe) -> ClinicalRecord:
+    record = ClinicalRecord()
+    for name, text in recipe.clinical.items():
+        record = with_typed(record, name, text)
+    return record
 
 
 def registered(case: Case, results: Results) -> Case:

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from caselight.cli import recipes
 from caselight.cli.options import AsJson
 from caselight.cli.output import print_json, print_table, terminal_progress
 from caselight.runtime.errors import InputError
@@ -12,19 +13,12 @@ from caselight.runtime.errors import InputError
 def command(
     paths: Annotated[list[Path], Argument(help="One patient's images, contours and slides.")],
     out: Annotated[Path, Option(metavar="F.caselight", help="The new case file.")],
-    settings: Annotated[
-        list[str] | None, Option("--set", metavar="NAME=VALUE", help="A clinical value.")
-    ] = None,
-    names: Annotated[
-        str, Option(metavar="Pre,Mid,Post", help="The time points' names, in date order.")
-    ] = "",
-    units: Annotated[
-        list[str] | None,
-        Option(metavar="[FILE=]HU|SUVbw|Bq/ml", help="The units of files that state none."),
-    ] = None,
-    mpp: Annotated[float | None, Option(help="The scale of slides that state none.")] = None,
-    specimen: Annotated[str, Option(help="The specimen of the slides, taken as H&E.")] = "Biopsy",
-    register: Annotated[bool, Option(help="Register later time points to the first.")] = True,
+    settings: recipes.ClinicalValues = None,
+    names: recipes.TimePointNames = "",
+    units: recipes.FileUnits = None,
+    mpp: recipes.SlideScale = None,
+    specimen: recipes.Specimen = "Biopsy",
+    register: recipes.Register = True,
     as_json: AsJson = False,
 ) -> None:
     """Build a case from files, contours included.
@@ -32,21 +26,13 @@ def command(
     Example: caselight case exports/17 --out 17.caselight --set diagnosis=anal --names Pre,Post
     """
     from caselight.cases.file import SUFFIX, write_case
-    from caselight.models.fields import split_setting
-    from caselight.review.building import Recipe, build_case
+    from caselight.review.building import build_case
 
     if out.suffix != SUFFIX:
         raise InputError(f"{out} must end in {SUFFIX}.")
     if out.exists():
         raise InputError(f"{out} exists, and may hold work. Delete it or choose another name.")
-    recipe = Recipe(
-        dict(map(split_setting, settings or ())),
-        [name.strip() for name in names.split(",") if name.strip()],
-        {name: stated for name, _, stated in (text.rpartition("=") for text in units or ())},
-        mpp,
-        specimen,
-        register,
-    )
+    recipe = recipes.recipe_of(settings, names, units, mpp, specimen, register)
     with terminal_progress("Building the case") as progress:
         built = build_case(paths, recipe, progress)
     case = built.case

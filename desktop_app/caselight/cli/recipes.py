@@ -1,0 +1,43 @@
+"""The options of the commands that build cases from files."""
+
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+if TYPE_CHECKING:
+    from caselight.review.building import Recipe
+
+ClinicalValues = Annotated[
+    list[str] | None, Option("--set", metavar="NAME=VALUE", help="A clinical value.")
+]
+TimePointNames = Annotated[
+    str, Option(metavar="Pre,Mid,Post", help="The time points' names, in date order.")
+]
+FileUnits = Annotated[
+    list[str] | None,
+    Option(metavar="[FILE=]HU|SUVbw|Bq/ml", help="The units of files that state none."),
+]
+SlideScale = Annotated[float | None, Option(help="The scale of slides that state none.")]
+Specimen = Annotated[str, Option(help="The specimen of the slides, taken as H&E.")]
+Register = Annotated[bool, Option(help="Register later time points to the first.")]
+
+
+def recipe_of(
+    settings: list[str] | None,
+    names: str,
+    units: list[str] | None,
+    mpp: float | None,
+    specimen: str,
+    register: bool,
+) -> "Recipe":
+    from caselight.models.fields import split_setting
+    from caselight.review.building import Recipe
+
+    return Recipe(
+        dict(map(split_setting, settings or ())),
+        [name.strip() for name in names.split(",") if name.strip()],
+        {name: stated for name, _, stated in (text.rpartition("=") for text in units or ())},
+        mpp,
+        specimen,
+        register,
+    )
