@@ -36,6 +36,7 @@ class TileCache:
     """One thread fills it with ``load`` while another draws from it with ``get``."""
 
     def __init__(self, most_bytes: int = CACHE_BYTES) -> None:
+        self.most_bytes = most_bytes
         self._tiles: LRUCache[Square, Array] = LRUCache(most_bytes, lambda rgba: rgba.nbytes)
         self._slides: dict[SlideFile, Slide] = {}
         self._tiles_lock, self._slides_lock = Lock(), Lock()
@@ -47,7 +48,8 @@ class TileCache:
     def get(self, square: Square) -> Array | None:
         """RGBA bytes, or nothing. It never reads a file."""
         with self._tiles_lock:
-            return self._tiles.get(square)
+            rgba: Array | None = self._tiles.get(square)
+        return rgba
 
     def load(
         self, squares: Sequence[Square], for_seconds: float, progress: Progress = SILENT
@@ -78,7 +80,8 @@ class TileCache:
         from caselight.pathology.slides import open_slide
 
         file, size = square.slide, square.size
-        slide = self._slides[file] = self._slides.pop(file, None) or open_slide(file)
+        slide = self._slides.pop(file) if file in self._slides else open_slide(file)
+        self._slides[file] = slide
         if len(self._slides) > OPEN_SLIDES:
             self._slides.pop(next(iter(self._slides))).close()
         return opaque(

@@ -16,6 +16,7 @@ from PySide6.QtWidgets import QWidget
 
 from caselight.rendering.picture import Picture
 from caselight.ui.canvas.napari_view import NapariView
+from caselight.ui.canvas.raster_view import RasterView
 
 WHEEL_NOTCH = 120
 ZOOM_PER_NOTCH = 1.2
@@ -42,7 +43,11 @@ class Canvas(QWidget):
     """The user panned or zoomed."""
 
     def __init__(
-        self, parent: QWidget, layers: Mapping[str, bool], background: str = "black"
+        self,
+        parent: QWidget,
+        layers: Mapping[str, bool],
+        background: str = "black",
+        drawn_by: type[NapariView | RasterView] = NapariView,
     ) -> None:
         super().__init__(parent)
         self.centre = QPointF()
@@ -52,7 +57,7 @@ class Canvas(QWidget):
         """How far the world is turned on screen, clockwise."""
         self.zoom_limits = (1e-5, 100.0)
         self._fitted: QRectF | None = None
-        self._napari = NapariView(self, layers, background)
+        self._napari = drawn_by(self, layers, background)
         self._overlay = _Overlay(self)
         self._is_space_held = False
         self._navigation: tuple[str, QPointF] | None = None

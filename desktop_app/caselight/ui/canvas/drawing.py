@@ -30,6 +30,12 @@ def polygon_of(points: Array) -> QPolygonF:
     return polygon
 
 
+def image_of(rgba: Array) -> QImage:
+    """It shares the array's memory, so keep the array while the image is in use."""
+    rows, columns = rgba.shape[:2]
+    return QImage(rgba.data, columns, rows, 4 * columns, QImage.Format.Format_RGBA8888)
+
+
 def draw_text(
     painter: QPainter, area: QRectF, align: Align, text: str, shade: QColor | None = None
 ) -> None:

@@ -29,9 +29,10 @@ class Confirmation(QFrame):
         self._slide: CaseSlide | None = None
         self._reopened: CaseSlide | None = None
         self.question = label(wrap=True)
-        self.patient = QLineEdit(placeholderText="Patient ID", minimumWidth=70)
+        self.patient = QLineEdit(placeholderText="Patient ID")
         self.specimen, self.stain = _choice("Specimen"), _choice("Stain")
-        self.mpp = QLineEdit(placeholderText="µm per pixel", minimumWidth=60, maximumWidth=95)
+        self.mpp = QLineEdit(placeholderText="µm per pixel")
+        self.mpp.setFixedWidth(95)
         self._one = button("Confirm", lambda: self._confirm(False), "primary")
         self._all = button("", lambda: self._confirm(True))
         self._remove = button("Not this patient's", self._remove_slide)

@@ -47,7 +47,8 @@ class MapControls(QWidget):
         self.threshold.setEnabled(not look.is_blinded and look.overlay.kind is not None)
 
     def _slider(self, name: str) -> QSlider:
-        slider = QSlider(Qt.Orientation.Horizontal, maximum=100)
+        slider = QSlider(Qt.Orientation.Horizontal)
+        slider.setMaximum(100)
         slider.setValue(round(100 * getattr(self._view.look, name)))
         slider.setFixedWidth(80)
         slider.setFocusPolicy(Qt.FocusPolicy.TabFocus)

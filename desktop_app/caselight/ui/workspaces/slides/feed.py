@@ -27,6 +27,10 @@ class TileFeed(QObject):
         self._job: Job[dict[Square, InputError]] | None = None
         workbench.switched.connect(self.clear)
 
+    @property
+    def is_reading(self) -> bool:
+        return self._job is not None
+
     def want(self, reader: Hashable, squares: Sequence[Square]) -> None:
         """Most urgent first. It replaces what this reader wanted before."""
         self._wishes[reader] = list(squares)

@@ -17,10 +17,10 @@ from caselight.review.slide_work import with_regions
 from caselight.runtime.arrays import Array
 from caselight.runtime.errors import InputError
 from caselight.runtime.progress import Progress
+from caselight.ui.canvas.drawing import image_of
 from caselight.ui.dialogs.saving import ask_export_path
 from caselight.ui.widgets import column, label, row
 from caselight.ui.workbench import Workbench
-from caselight.ui.workspaces.slides.marks import image_of
 
 PHOTOGRAPH_PX = 480
 

@@ -15,11 +15,11 @@ from PySide6.QtWidgets import (
 from caselight.pathology.bag import Tile
 from caselight.pathology.slide_file import SlideFile
 from caselight.rendering.tile_cache import Square
-from caselight.ui.canvas.drawing import pen
+from caselight.ui.canvas.drawing import image_of, pen
 from caselight.ui.theme import colour
 from caselight.ui.widgets import plain_tip
 from caselight.ui.workspaces.slides.feed import TileFeed
-from caselight.ui.workspaces.slides.marks import CHOSEN, draw_chip, image_of
+from caselight.ui.workspaces.slides.marks import CHOSEN, draw_chip
 
 CELL_PX = 92
 SCROLL_BAR_PX = 9

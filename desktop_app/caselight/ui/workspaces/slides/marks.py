@@ -5,14 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QBrush, QColor, QImage, QPainter, QPainterPath, QTransform
+from PySide6.QtGui import QBrush, QColor, QPainter, QPainterPath, QTransform
 
 from caselight.cases.case import Case
 from caselight.pathology.bag import Tile
 from caselight.pathology.regions import SlideRegion
 from caselight.review.slide_exchange import as_region
 from caselight.review.slide_work import region_size, tags_by
-from caselight.runtime.arrays import Array
 from caselight.ui.canvas.drawing import pen, polygon_of
 from caselight.ui.theme import colour
 
@@ -40,8 +39,8 @@ class Mark:
 
 def marks_on(case: Case, slide_id: str, reader: str) -> list[Mark]:
     return [
-        Mark(mark_id, region, path, path.boundingRect().adjusted(-1, -1, 1, 1), shade, *rest)
-        for mark_id, region, shade, *rest in _described(case, reader)
+        Mark(mark_id, region, path, path.boundingRect().adjusted(-1, -1, 1, 1), shade, name, *flags)
+        for mark_id, region, shade, name, *flags in _described(case, reader)
         if region.slide == slide_id and (path := path_of(region)) is not None
     ]
 
@@ -71,12 +70,6 @@ def path_of(region: SlideRegion) -> QPainterPath:
 
 def rect_of(tile: Tile) -> QRectF:
     return QRectF(tile.x, tile.y, tile.size, tile.size)
-
-
-def image_of(rgba: Array) -> QImage:
-    """It shares the array's memory, so keep the array while the image is in use."""
-    rows, columns = rgba.shape[:2]
-    return QImage(rgba.data, columns, rows, 4 * columns, QImage.Format.Format_RGBA8888)
 
 
 def mark_at(marks: list[Mark], point: QPointF, zoom: float) -> Mark | None:

@@ -6,9 +6,9 @@ from PySide6.QtGui import QPainter, QPolygonF, QTransform
 from caselight.rendering.picture import Picture
 from caselight.rendering.slide_mosaic import Overview
 from caselight.ui.canvas.canvas import Canvas
-from caselight.ui.canvas.drawing import MARGIN, pen
+from caselight.ui.canvas.drawing import MARGIN, image_of, pen
 from caselight.ui.theme import colour
-from caselight.ui.workspaces.slides.marks import EXCLUDED, image_of
+from caselight.ui.workspaces.slides.marks import EXCLUDED
 
 LONGEST_PX = 150
 SMALLEST_VIEW_PX = 5

@@ -14,6 +14,8 @@ from caselight.rendering.slide_mosaic import Block, Mosaic, Overview
 from caselight.review.slide_work import region_size
 from caselight.ui.canvas.canvas import ZOOM_PER_NOTCH, Canvas
 from caselight.ui.canvas.drawing import MARGIN, draw_scale_bar, pen
+from caselight.ui.canvas.napari_view import NapariView
+from caselight.ui.canvas.raster_view import RasterView, paints_faster_without_opengl
 from caselight.ui.theme import COLOURS
 from caselight.ui.workspaces.slides import marks
 from caselight.ui.workspaces.slides.feed import TileFeed
@@ -35,7 +37,8 @@ class SlidePane(Canvas):
     activated = Signal()
 
     def __init__(self, parent: QWidget, view: SlideView, feed: TileFeed) -> None:
-        super().__init__(parent, {"slide": True, "map": False}, COLOURS["sunken"])
+        drawn_by = RasterView if paints_faster_without_opengl() else NapariView
+        super().__init__(parent, {"slide": True, "map": False}, COLOURS["sunken"], drawn_by)
         self.slide: CaseSlide | None = None
         self.marks: list[marks.Mark] = []
         self.heat: Picture | None = None
@@ -63,8 +66,8 @@ class SlidePane(Canvas):
         look = self._view.look
         if self._mosaic is None or self._mosaic.overview is not overview:
             self._mosaic, self._block = Mosaic(overview, self._feed.cache), None
-        marked = (slide.id, look.reader, case.slide_regions, case.patch_tags)
-        if (marked := (*marked, case.exclusions, case.inclusions)) != self._marked:
+        records = case.slide_regions, case.patch_tags, case.exclusions, case.inclusions
+        if (marked := (slide.id, look.reader, records)) != self._marked:
             self.marks, self._marked = marks.marks_on(case, slide.id, look.reader), marked
         if before is None or before.id != slide.id:
             self._turn_page(before, slide)

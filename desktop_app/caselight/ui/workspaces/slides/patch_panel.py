@@ -34,7 +34,8 @@ class PatchPanel(Panel):
         self._view, self._verdicts = slide_view(workbench), Verdicts(workbench, self)
         self._noted: tuple[Tile, str] | None = None
         self._buttons: list[QPushButton] = []
-        self._grid = QGridLayout(spacing=3)
+        self._grid = QGridLayout()
+        self._grid.setSpacing(3)
         self.about, self.agreement = label("", "muted", wrap=True), label(wrap=True)
         self.note = QLineEdit(placeholderText="Note (N)")
         self.reader = QComboBox(editable=True, minimumContentsLength=6)
@@ -42,7 +43,8 @@ class PatchPanel(Panel):
             QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
         )
         self.reader.setCompleter(None)  # type: ignore[arg-type]
-        self.grade = QLineEdit(placeholderText="3+4", maximumWidth=60)
+        self.grade = QLineEdit()
+        self.grade.setFixedWidth(60)
         self._grade_name = label("Your grade")
         self._similar = button("Find similar", self._verdicts.find_similar)
         self._exclude = button("Exclude…", self._verdicts.exclude)
@@ -58,7 +60,7 @@ class PatchPanel(Panel):
         if name := self.reader.lineEdit():
             name.editingFinished.connect(self._change_reader)
             for field in (name, self.note, self.grade):
-                field.returnPressed.connect(field.clearFocus)
+                field.returnPressed.connect(self._hand_back_the_keys)
         self._view.changed.connect(self.refresh_soon)
         self._view.reviewed.connect(self.refresh_soon)
         self._view.note_wanted.connect(self._begin_note)
@@ -66,7 +68,7 @@ class PatchPanel(Panel):
 
     def refresh(self, case: Case, results: Results) -> None:
         look, patch = self._view.look, self._verdicts.patch
-        if (noted := patch and (patch, look.reader)) != self._noted:
+        if (noted := (patch, look.reader) if patch else None) != self._noted:
             self._keep_note()
             self._noted, case = noted, self.workbench.case
         mine = tags_by(case, look.reader).get(patch) if patch else None
@@ -159,6 +161,10 @@ class PatchPanel(Panel):
                 self.refresh_soon()
             else:
                 self.workbench.edit("grading", replace(case, clinical=record))
+
+    def _hand_back_the_keys(self) -> None:
+        if field := self.focusWidget():
+            field.clearFocus()
 
     def _change_reader(self) -> None:
         self._view.set_reader(self.reader.currentText())

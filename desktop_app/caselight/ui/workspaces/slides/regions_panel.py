@@ -45,7 +45,9 @@ class RegionsPanel(Panel):
         self._revision = ""
         """Stands for the records, which can be too many to hash at each refresh."""
         self._hint = label(HINT, "muted", wrap=True)
-        self.tree = QTreeWidget(rootIsDecorated=False, columnCount=2, uniformRowHeights=True)
+        self.tree = QTreeWidget(columnCount=2)
+        self.tree.setRootIsDecorated(False)
+        self.tree.setUniformRowHeights(True)
         self.tree.setHeaderHidden(True)
         self.tree.setEditTriggers(QTreeWidget.EditTrigger.NoEditTriggers)
         self.tree.header().setStretchLastSection(False)

@@ -25,7 +25,11 @@ def entries_for(
     for tile in tiles:
         if slide := case.slide(tile.slide):
             patch, tag = None if look.is_blinded else patches.get(tile), tags.get(tile)
-            tip = [slide.name, patch and describe(patch), tag and tag.tag, tag and tag.note]
+            tip = [
+                slide.name,
+                describe(patch) if patch else "",
+                *((tag.tag, tag.note) if tag else ()),
+            ]
             words = (tag.tag or "Note") if tag else ""
             caption = str(patch.rank) if patch else ""
             entries.append(Entry(tile, slide.file, caption, words, "\n".join(filter(None, tip))))

@@ -13,10 +13,10 @@ from caselight.rendering.slide_mosaic import read_thumbnails
 from caselight.review.results import PendingError, Results, Task
 from caselight.runtime.arrays import Array
 from caselight.runtime.errors import CaselightError
+from caselight.ui.canvas.drawing import image_of
 from caselight.ui.theme import colour
 from caselight.ui.widgets import plain_tip
 from caselight.ui.workbench import Workbench
-from caselight.ui.workspaces.slides.marks import image_of
 
 ICON = QSize(72, 52)
 CELL = QSize(84, 76)

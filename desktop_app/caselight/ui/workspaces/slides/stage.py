@@ -14,11 +14,12 @@ from caselight.rendering.picture import Picture
 from caselight.rendering.slide_mosaic import Overview, read_overview
 from caselight.review.results import PendingError, Results, Task
 from caselight.runtime.errors import CaselightError
+from caselight.ui.canvas.drawing import image_of
 from caselight.ui.canvas.napari_view import PRELOAD
+from caselight.ui.canvas.raster_view import paints_faster_without_opengl
 from caselight.ui.theme import colour
 from caselight.ui.widgets import row
 from caselight.ui.workspaces.slides.feed import TileFeed
-from caselight.ui.workspaces.slides.marks import image_of
 from caselight.ui.workspaces.slides.pane import SlidePane
 from caselight.ui.workspaces.slides.view import SlideView
 
@@ -27,6 +28,7 @@ class Stage(QWidget):
     clicked = Signal(SlidePane, QPointF)
     pointed = Signal(SlidePane, QPointF)
     drawn = Signal(SlideRegion)
+    glimpsed = Signal()
 
     def __init__(self, view: SlideView, feed: TileFeed) -> None:
         super().__init__()
@@ -115,6 +117,9 @@ class Stage(QWidget):
     def _is_time_for_a_canvas(self, results: Results, overview: Overview | None) -> bool:
         self.glimpse = overview
         self.repaint()
+        self.glimpsed.emit()
+        if paints_faster_without_opengl():
+            return True
         try:
             results.get(PRELOAD)
         except PendingError:

@@ -1,0 +1,101 @@
+"""The same picture layers painted by Qt itself, for a computer that only emulates OpenGL.
+
+Hospitals' remote desktops seldom have a graphics card, and there this takes half of napari's time.
+"""
+
+import math
+import os
+from collections.abc import Mapping
+from functools import cache
+
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import (
+    QColor,
+    QImage,
+    QOffscreenSurface,
+    QOpenGLContext,
+    QPainter,
+    QPaintEvent,
+    QTransform,
+)
+from PySide6.QtWidgets import QWidget
+
+from caselight.rendering.picture import Picture
+from caselight.ui.canvas.drawing import image_of
+
+_LARGE_PIXEL_PX = 32
+_GL_RENDERER = 0x1F01
+_EMULATORS = ("llvmpipe", "softpipe", "swiftshader", "software", "gdi generic", "basic render")
+
+
+def paints_faster_without_opengl() -> bool:
+    """``CASELIGHT_SLIDE_CANVAS``, set to ``napari`` or ``qt``, overrules what the computer has."""
+    chosen = os.environ.get("CASELIGHT_SLIDE_CANVAS")
+    return chosen == "qt" if chosen else _is_opengl_emulated()
+
+
+@cache
+def _is_opengl_emulated() -> bool:
+    context, surface = QOpenGLContext(), QOffscreenSurface()
+    surface.create()
+    if not (context.create() and context.makeCurrent(surface)):
+        return True
+    renderer = str(context.functions().glGetString(_GL_RENDERER)).lower()
+    context.doneCurrent()
+    return any(name in renderer for name in _EMULATORS)
+
+
+class RasterView(QWidget):
+    """Stands in for a ``NapariView``."""
+
+    def __init__(self, parent: QWidget, layers: Mapping[str, bool], background: str) -> None:
+        super().__init__(parent)
+        self.surface = self
+        self._is_smooth, self._background = layers, background
+        self._shown: dict[str, tuple[Picture, QImage] | None] = dict.fromkeys(layers)
+        self._about_centre = QTransform()
+        self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
+        self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+
+    def show_picture(self, name: str, picture: Picture | None) -> None:
+        if picture is not (self._shown[name] or (None,))[0]:
+            native = QImage.Format.Format_ARGB32_Premultiplied
+            self._shown[name] = picture and (
+                picture,
+                image_of(picture.rgba).convertToFormat(native),
+            )
+            self.update()
+
+    def set_background(self, background: str) -> None:
+        self._background = background
+        self.update()
+
+    def look_at(self, centre: tuple[float, float], zoom: float, degrees: float = 0.0) -> None:
+        turned = QTransform().rotate(degrees).scale(zoom, zoom)
+        self._about_centre = turned.translate(-centre[0], -centre[1])
+        self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        to_screen = self._about_centre * QTransform.fromTranslate(
+            self.width() / 2, self.height() / 2
+        )
+        with QPainter(self) as painter:
+            painter.fillRect(self.rect(), QColor(self._background))
+            for name, shown in self._shown.items():
+                if shown:
+                    picture, image = shown
+                    placed = QTransform.fromTranslate(*picture.origin).scale(*picture.pixel)
+                    painter.setTransform(placed * to_screen)
+                    self._draw(painter, image, self._is_smooth[name])
+
+    def _draw(self, painter: QPainter, image: QImage, is_smooth: bool) -> None:
+        transform = painter.transform()
+        seen = transform.inverted()[0].mapRect(QRectF(self.rect())).toAlignedRect() & image.rect()
+        if is_smooth or math.sqrt(transform.determinant()) < _LARGE_PIXEL_PX:
+            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, is_smooth)
+            painter.drawImage(0, 0, image)
+            return
+        # Qt steps through an image in fixed point, which drifts when its pixels are this large.
+        for row in range(seen.top(), seen.bottom() + 1):
+            for column in range(seen.left(), seen.right() + 1):
+                painter.fillRect(QRectF(column, row, 1, 1), image.pixelColor(column, row))
