@@ -5,6 +5,7 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any, get_args, get_origin
 
+from caselight.cases.judgements import JudgedScore
 from caselight.cases.records import Alignment, CaseSlide, Landmark, TimePoint
 from caselight.cases.slide_records import Exclusion, Inclusion, ReaderTag
 from caselight.contours.structure import Structure
@@ -31,6 +32,7 @@ class Case:
     patch_tags: tuple[ReaderTag, ...] = ()
     exclusions: tuple[Exclusion, ...] = ()
     inclusions: tuple[Inclusion, ...] = ()
+    judged_scores: tuple[JudgedScore, ...] = ()
 
     def put(self, *records: object) -> "Case":
         """With each record added, or in the place of the one that has its ID."""

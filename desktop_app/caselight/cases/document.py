@@ -60,6 +60,13 @@ class CaseDocument:
             self.future.clear()
             self._become(case)
 
+    def log(self, *records: object) -> None:
+        """Add what the program observed. It is no edit, so undo and redo leave it in place."""
+        for steps in (self.past, self.future):
+            for place in range(len(steps)):
+                steps[place] = Step(steps[place].label, steps[place].case.put(*records))
+        self._become(self.case.put(*records))
+
     def undo(self) -> None:
         if self.past:
             step = self.past.pop()

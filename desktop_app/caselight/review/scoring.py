@@ -10,9 +10,10 @@ from caselight.models.discovery import catalogue
 from caselight.models.fields import PROSTATECTOMY
 from caselight.models.markers import series_of
 from caselight.models.scoring import Absent, Score, Status, evaluate, score_model
-from caselight.models.sources import Clinical, Marker, Measured, SlideBag, Source
+from caselight.models.sources import Clinical, Marker, Measured, MeasuredChange, SlideBag, Source
 from caselight.pathology.bag import Bag
-from caselight.review.measuring import measured_value
+from caselight.review.judging import as_shown
+from caselight.review.measuring import measured_change, measured_value
 from caselight.review.results import PendingError, Results, Task
 from caselight.review.specimens import specimen_bag
 from caselight.runtime.errors import CaselightError, MissingError, UnavailableError
@@ -28,6 +29,16 @@ def score_case(
     instead: Mapping[Source, Any] | None = None,
 ) -> tuple[Score, ...]:
     """A score for each model, or for every installed one. ``instead`` asks "what if"."""
+    return tuple(as_shown(case, s) for s in unjudged_scores(case, results, models, instead))
+
+
+def unjudged_scores(
+    case: Case,
+    results: Results,
+    models: Iterable[RiskModel] | None = None,
+    instead: Mapping[Source, Any] | None = None,
+) -> tuple[Score, ...]:
+    """As the models give them, with no override and nothing withheld."""
     situation = situation_of(case)
     found: dict[Source, Any] = dict(instead or {})
 
@@ -89,6 +100,8 @@ def _value(case: Case, results: Results, source: Source) -> Any:
             return case.clinical.values.get(field)
         case Marker(name):
             return series_of(case.clinical, name) or None
+        case MeasuredChange():
+            return measured_change(case, results, source)
         case Measured():
             return measured_value(case, results, source)
         case SlideBag():

@@ -48,6 +48,7 @@ class MainWindow(QMainWindow):
         self._restore_layout()
         workbench.noticed.connect(self.notices.show_notice)
         workbench.changed.connect(self._show_case)
+        workbench.edited.connect(self.notices.drop_complaint)
         workbench.switched.connect(self._show_new_case)
         workbench.reveal_requested.connect(self._reveal)
         workbench.panel_requested.connect(self.docks.bring_forward)
@@ -86,7 +87,7 @@ class MainWindow(QMainWindow):
         self.hide()
         self.docks.show_all_that_were_open()
         preferences().setValue("geometry", self.saveGeometry())
-        if self.docks.is_sized:
+        if self.docks.sized:
             preferences().setValue("layout", self.saveState())
         self.workbench.close()
         for workspace in self.workspaces:
@@ -139,7 +140,7 @@ class MainWindow(QMainWindow):
             self.resize(self.screen().availableSize().boundedTo(self.size() * 1.25))
         if isinstance(layout := stored.value("layout"), QByteArray):
             self.restoreState(layout)
-            self.docks.is_sized = True
+            self.docks.sized = set(PLACES)
 
     def _is_current(self, workspace: Workspace) -> bool:
         return workspace is self.workspace
@@ -151,7 +152,8 @@ class MainWindow(QMainWindow):
         document = self.workbench.document
         is_usable = document is not None or not self.workspace.needs_case
         page = self.workspace if is_usable else self._welcome
-        if page is not self._stack.currentWidget() or not self.isVisible():
+        has_other_panels = self.docks.follow(self.workbench.case)
+        if has_other_panels or page is not self._stack.currentWidget() or not self.isVisible():
             self._stack.setCurrentWidget(page)
             self.docks.show_only_where_useful(self.workspace.title if is_usable else None)
             for workspace in self.workspaces:

@@ -30,11 +30,16 @@ class Panel(QWidget):
         super().__init__()
         self.workbench = workbench
         self.command_actions: list[CommandAction] = []
-        self._is_shown = False
+        self.is_shown = False
         self._due = QTimer(self, singleShot=True, interval=0)
         self._due.timeout.connect(self.refresh_now)
         workbench.changed.connect(self.refresh_soon)
         workbench.results_arrived.connect(self._results_arrived)
+
+    @classmethod
+    def concerns(cls, case: Case) -> bool:
+        """A docked panel stays out of the way of a case that it has nothing to say about."""
+        return True
 
     def refresh(self, case: Case, results: Results) -> None:
         raise NotImplementedError
@@ -49,7 +54,7 @@ class Panel(QWidget):
         return self._due.isActive()
 
     def refresh_soon(self) -> None:
-        if self._is_shown:
+        if self.is_shown:
             self._due.start()
 
     def refresh_now(self) -> None:
@@ -60,7 +65,7 @@ class Panel(QWidget):
 
     def set_shown(self, is_shown: bool) -> None:
         """Qt counts a dock behind another tab as visible, so the dock also says."""
-        self._is_shown = is_shown
+        self.is_shown = is_shown
         self.refresh_soon()
 
     def showEvent(self, event: QShowEvent) -> None:

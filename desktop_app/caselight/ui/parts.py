@@ -7,6 +7,7 @@ from caselight.ui.panels.measurements.panel import MeasurementsPanel
 from caselight.ui.panels.radiomics.panel import RadiomicsPanel
 from caselight.ui.panels.registration.panel import RegistrationPanel
 from caselight.ui.panels.risk.panel import RiskPanel
+from caselight.ui.panels.timeline.panel import TimelinePanel
 from caselight.ui.shell.docks import Area, Place
 from caselight.ui.workspaces.petct.workspace import PetCtWorkspace
 from caselight.ui.workspaces.slides.patch_panel import PatchPanel
@@ -18,6 +19,10 @@ WORKSPACES: tuple[type[Workspace], ...] = (PetCtWorkspace, SlidesWorkspace)
 PLACES = (
     Place(Area.LeftDockWidgetArea, (CasePanel, ClinicalPanel, RegistrationPanel), (260, 600)),
     Place(Area.RightDockWidgetArea, (RiskPanel,), (350, 290)),
-    Place(Area.RightDockWidgetArea, (MeasurementsPanel, RadiomicsPanel), (350, 350)),
-    Place(Area.RightDockWidgetArea, (PatchPanel, RegionsPanel), (350, 270)),
+    Place(
+        Area.RightDockWidgetArea,
+        (MeasurementsPanel, RadiomicsPanel, PatchPanel, RegionsPanel),
+        (350, 340),
+    ),
+    Place(Area.BottomDockWidgetArea, (TimelinePanel,), (750, 135)),
 )

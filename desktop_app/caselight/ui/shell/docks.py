@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QDockWidget, QMainWindow
 
+from caselight.cases.case import Case
 from caselight.ui.commands import Command
 from caselight.ui.panel import Panel
 from caselight.ui.workbench import Workbench
@@ -28,6 +29,11 @@ class Docks:
         self.panels = [kind(workbench) for place in places for kind in place.panels]
         self._docks = {type(panel): self._dock_for(panel) for panel in self.panels}
         self._hidden: list[QDockWidget] = []
+        self._in_front = set(self._docks.values())
+        self._concerned = set(self._docks)
+        # The side panels keep the window's full height.
+        window.setCorner(Qt.Corner.BottomLeftCorner, Area.LeftDockWidgetArea)
+        window.setCorner(Qt.Corner.BottomRightCorner, Area.RightDockWidgetArea)
         self.arrange()
 
     def commands(self) -> list[Command]:
@@ -45,17 +51,25 @@ class Docks:
             for dock in others:
                 window.tabifyDockWidget(first, dock)
             first.raise_()
-        self.is_sized = False
+        self.sized: set[Place] = set()
         self._size_once_shown()
 
     def _size_once_shown(self) -> None:
         """Qt ignores the sizes of docks that are not on screen."""
-        window, firsts = self._window, [self._docks[place.panels[0]] for place in self._places]
-        if self.is_sized or not window.isVisible() or firsts[0].isHidden():
+        window = self._window
+        shown = {
+            dock: place.size
+            for place in self._places
+            for dock in map(self._docks.__getitem__, place.panels)
+            if dock.isVisible()
+        }
+        unsized = {place for place in self._places if place not in self.sized}
+        arrived = {p for p in unsized if any(self._docks[kind] in shown for kind in p.panels)}
+        if not arrived:
             return
-        self.is_sized = True
+        self.sized |= arrived
         for axis, direction in enumerate((Qt.Orientation.Horizontal, Qt.Orientation.Vertical)):
-            window.resizeDocks(firsts, [place.size[axis] for place in self._places], direction)
+            window.resizeDocks(list(shown), [size[axis] for size in shown.values()], direction)
 
     def bring_forward(self, title: str) -> None:
         for dock in self._docks.values():
@@ -63,15 +77,28 @@ class Docks:
                 dock.show()
                 dock.raise_()
 
+    def follow(self, case: Case) -> bool:
+        """Whether this case concerns other panels than the last did."""
+        before = self._concerned
+        self._concerned = {kind for kind in self._docks if kind.concerns(case)}
+        return self._concerned != before
+
     def show_only_where_useful(self, workspace_title: str | None) -> None:
         """Hide the panels that have nothing to say here; those the user closed stay closed."""
-        for kind, dock in self._docks.items():
+        if self._window.isVisible():
+            for panel in self.panels:
+                if (dock := self._docks[type(panel)]).isVisible():
+                    (self._in_front.add if panel.is_shown else self._in_front.discard)(dock)
+        for kind, dock in reversed(self._docks.items()):
             is_useful = workspace_title is not None and (
                 not kind.workspaces or workspace_title in kind.workspaces
             )
+            is_useful = is_useful and kind in self._concerned
             if is_useful and dock in self._hidden:
                 self._hidden.remove(dock)
                 dock.show()
+                if dock in self._in_front:
+                    dock.raise_()
             elif not is_useful and not dock.isHidden():
                 self._hidden.append(dock)
                 dock.hide()

@@ -1,5 +1,6 @@
 """What the window remembers between starts: its layout and the recent cases."""
 
+import getpass
 from pathlib import Path
 
 from PySide6.QtCore import QSettings
@@ -11,6 +12,10 @@ RECENT_COUNT = 8
 
 def preferences() -> QSettings:
     return QSettings(str(own_folder("config") / "window.ini"), QSettings.Format.IniFormat)
+
+
+def reader_name() -> str:
+    return str(preferences().value("reader", "")) or getpass.getuser()
 
 
 def recent_cases() -> list[Path]:

@@ -12,7 +12,7 @@ from caselight.models.discovery import catalogue
 from caselight.models.fields import FIELDS, with_parsed
 from caselight.models.inputs import shown
 from caselight.models.scoring import Score
-from caselight.models.sources import Clinical, Measured, ScoreOf, SlideBag, Source
+from caselight.models.sources import Clinical, Marker, Measured, ScoreOf, SlideBag, Source
 from caselight.models.wording import QUESTIONS
 from caselight.review.measuring import structure_for
 from caselight.review.results import Results
@@ -135,13 +135,17 @@ class RiskPanel(Panel):
         match entry.source:
             case Clinical():
                 reveal(entry.source)
+            case Marker():
+                self.workbench.panel_requested.emit("Timeline")
             case Measured():
                 try:
                     reveal(structure_for(case, entry.source))
                 except MissingError as error:
                     self.workbench.tell(str(error))
             case SlideBag() if attention := self.scores[model.id].explanation.attention:
-                reveal(attention.tiles[int(attention.attention.argmax())])
+                # The patch that raises the score most; high attention alone may lower it.
+                pull = attention.attention * (attention.evidence - attention.score)
+                reveal(attention.tiles[int(pull.argmax())])
             case SlideBag() if case.slides:
                 reveal(case.slides[0])
             case ScoreOf(other) if tile := self.tiles.get(other):

@@ -1,6 +1,5 @@
 """How the slides are being looked at. None of it is part of the case."""
 
-import getpass
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any
@@ -11,7 +10,7 @@ from caselight.pathology.bag import Tile
 from caselight.pathology.tags import DEFAULT_TAGS
 from caselight.rendering.heatmap import MapKind
 from caselight.review.attending import SpecimenReview
-from caselight.ui.shell.preferences import preferences
+from caselight.ui.shell.preferences import preferences, reader_name
 from caselight.ui.workbench import Workbench
 
 
@@ -80,7 +79,7 @@ class SlideView(QObject):
         super().__init__(workbench)
         stored = preferences()
         self.look = Look(
-            reader=str(stored.value("reader", "")) or getpass.getuser(),
+            reader=reader_name(),
             tags=tuple(str(stored.value("patch_tags", "")).splitlines()) or DEFAULT_TAGS,
         )
         self.review: SpecimenReview | None = None

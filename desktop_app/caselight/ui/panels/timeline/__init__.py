@@ -1,0 +1,1 @@
+"""PSA over time: the values, their path, and what explains the risk."""
