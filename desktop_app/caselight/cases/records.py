@@ -25,6 +25,8 @@ class TimePoint:
     pet_uid: str = ""
     other_uids: tuple[str, ...] = ()
     id: str = field(default_factory=new_id)
+    fused_id: str = ""
+    """For a planning CT or MR: the time point whose PET is shown over it, once registered."""
 
     @property
     def phase(self) -> Phase | None:

@@ -66,7 +66,7 @@ def largest_part(region: Region) -> Region:
 def remove_part_at(region: Region, point_mm: ArrayLike) -> Region:
     """Without the part under a click, such as the bladder. A miss changes nothing."""
     voxel = region.grid.voxel_at(point_mm)
-    if voxel is None or not region.within(voxel, (1, 1, 1)).any():
+    if voxel is None or not region.holds(point_mm):
         return region
     labels = _labels(region)
     clicked = labels[tuple(np.subtract(voxel, region.start))]

@@ -1,11 +1,14 @@
 """Regions combined. The result lies on the first region's grid."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from caselight.contours.mapping import onto_grid, part_of, require_same_frame
 from caselight.contours.region import Region
 from caselight.imaging.geometry import Box, Grid, as_index
 from caselight.imaging.volume import Volume
+from caselight.runtime.arrays import Array
 
 
 def union(first: Region, *others: Region) -> Region:
@@ -33,16 +36,33 @@ def intersect(first: Region, second: Region) -> Region:
     return Region.from_mask(first.grid, first.mask & covered, first.start)
 
 
-def within_range(region: Region, volume: Volume, low: float, high: float) -> Region:
-    """The part of a region where the image, on any grid, lies from ``low`` to ``high``."""
-    require_same_frame(region.grid.frame_of_reference, volume.grid.frame_of_reference)
+def within_range(
+    region: Region,
+    volume: Volume,
+    low: float,
+    high: float,
+    point_map: Callable[[Array], Array] | None = None,
+) -> Region:
+    """The part of a region where the image, on any grid, lies from ``low`` to ``high``.
+
+    ``point_map`` takes the region's points to the image's, where that has another frame.
+    """
+    if point_map is None:
+        require_same_frame(region.grid.frame_of_reference, volume.grid.frame_of_reference)
     if region.is_empty:
         return region
-    window = volume.grid.window_around(region.mask_grid.corners_mm)
-    values = volume.voxels[window]
-    start = [span.start for span in window]
-    allowed = Region.from_mask(volume.grid, (values >= low) & (values <= high), start)
-    return intersect(region, allowed)
+    if point_map is None:
+        window = volume.grid.window_around(region.mask_grid.corners_mm)
+        values = volume.voxels[window]
+        start = [span.start for span in window]
+        allowed = Region.from_mask(volume.grid, (values >= low) & (values <= high), start)
+        return intersect(region, allowed)
+    points = point_map(region.mask_grid.to_patient(np.argwhere(region.mask)))
+    voxels = np.floor(volume.grid.to_index(points) + 0.5).astype(int)
+    nearest = np.clip(voxels, 0, np.subtract(volume.grid.shape, 1))
+    values, mask = volume.voxels[tuple(nearest.T)], region.mask.copy()
+    mask[region.mask] = (voxels == nearest).all(1) & (values >= low) & (values <= high)
+    return Region.from_mask(region.grid, mask, region.start)
 
 
 def box_region(grid: Grid, box: Box) -> Region:

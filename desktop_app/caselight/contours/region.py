@@ -80,6 +80,10 @@ class Region:
             box[tuple(map(slice, low, high))] = self.mask[source]
         return box
 
+    def holds(self, point_mm: ArrayLike) -> bool:
+        voxel = self.grid.voxel_at(point_mm)
+        return voxel is not None and bool(self.within(voxel, (1, 1, 1)).any())
+
     def dense(self) -> Array:
         """A new mask of the whole grid."""
         return self.within((0, 0, 0), self.grid.shape)

@@ -52,7 +52,7 @@ class Turntable:
         rays = self._rays(degrees, self.raster.centres(0))
         return np.stack([self.columns[ray].max(0) for ray in rays], 1)
 
-    def flatten(self, degrees: float, point_mm: Vector) -> Array:
+    def flatten(self, degrees: float, point_mm: Vector | Array) -> Array:
         return self.plane(degrees).flatten(np.subtract(point_mm, (*self.grid.centre_mm[:2], 0)))
 
     def hottest_on_ray(self, degrees: float, x_mm: float, y_mm: float) -> Vector | None:

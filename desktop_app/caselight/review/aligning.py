@@ -116,15 +116,20 @@ def warped_volume_task(series: Series, registration: Registration, grid: Grid) -
     return Task(f"Warping {series.label}", reads, warp, (volume_task(series),))
 
 
-def propagated(case: Case, structure: Structure, target: TimePoint) -> Structure:
-    """A copy of a structure at another time point, marked as such until it is redrawn."""
+def carried(case: Case, region: Region, source: TimePoint | None, target: TimePoint) -> Region:
+    """A region of one time point on another's contouring grid, by way of the first."""
     from caselight.registration.warping import region_to_fixed, region_to_moving
 
-    region, source = structure.region, case.time_point(structure.time_point_id)
     if source and (inward := registration_of(case, source)):
         region = region_to_fixed(region, inward, contouring_grid(case, case.timeline[0]))
     if outward := registration_of(case, target):
         region = region_to_moving(region, outward, contouring_grid(case, target))
+    return region
+
+
+def propagated(case: Case, structure: Structure, target: TimePoint) -> Structure:
+    """A copy of a structure at another time point, marked as such until it is redrawn."""
+    region = carried(case, structure.region, case.time_point(structure.time_point_id), target)
     there = case.lesion_at(structure.lesion_id, target)
     return replace(
         structure,

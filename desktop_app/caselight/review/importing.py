@@ -6,12 +6,15 @@ from pathlib import Path
 
 from caselight.cases.case import Case
 from caselight.cases.records import TimePoint
+from caselight.contours.mapping import require_same_frame
 from caselight.contours.structure import Structure
 from caselight.imaging.index import StructureFile
 from caselight.imaging.series import Series
-from caselight.review.aligning import usable_grid
+from caselight.imaging.sources import on_disk
+from caselight.review.aligning import contouring_grid, propagated, registration_of, usable_grid
 from caselight.review.findings import Findings
-from caselight.runtime.errors import InputError
+from caselight.review.structuring import joined_by_name
+from caselight.runtime.errors import InputError, MissingError
 from caselight.runtime.progress import SILENT, Progress
 
 
@@ -21,8 +24,13 @@ class Imported:
     notes: tuple[str, ...] = ()
 
 
-def imported_contours(case: Case, found: Findings, progress: Progress = SILENT) -> Imported:
-    """A file that cannot be placed or read becomes a note, and the others go on."""
+def imported_contours(
+    case: Case, found: Findings, progress: Progress = SILENT, onto: TimePoint | None = None
+) -> Imported:
+    """Each file goes to the time point that it was drawn on, unless ``onto`` names one.
+
+    A file that cannot be placed or read becomes a note, and the others go on.
+    """
     structures: list[Structure] = []
     notes: list[str] = []
     files: list[StructureFile | Series] = [*found.structure_files, *found.label_maps]
@@ -30,10 +38,15 @@ def imported_contours(case: Case, found: Findings, progress: Progress = SILENT) 
         progress.update(done / len(files))
         try:
             if isinstance(file, Series):
-                structures += _read(case, file.paths[0], *_home_of_label_map(case, file), notes)
+                source, (home, series) = file.paths[0], _home_of_label_map(case, file, onto)
             else:
-                with file.on_disk() as path:
-                    structures += _read(case, path, *_home_of(case, file), notes)
+                source, (home, series) = file.path, _home_of(case, file, onto)
+            with on_disk(source) as path:
+                read = _read(case, path, home, series, notes)
+            if onto and onto.id != home.id:
+                _require_registration(case, source, home, onto)
+                read = [propagated(case, structure, onto) for structure in read]
+            structures += read
         except InputError as error:
             notes.append(str(error))
     return Imported(tuple(structures), tuple(notes))
@@ -47,12 +60,19 @@ def with_contours(case: Case, imported: Imported) -> Case:
             s.region == new.region and s.name == new.name for s in case.structures_at(point)
         ):
             continue
-        namesakes = (s for s in case.structures if s.name.lower() == new.name.lower())
-        twin = next((s for s in namesakes if not case.lesion_at(s.lesion_id, point)), None)
-        if twin:
-            new = replace(new, lesion_id=twin.lesion_id, role=twin.role, colour=twin.colour)
-        case = case.put(new)
+        case = case.put(joined_by_name(case, new))
     return case
+
+
+def _require_registration(case: Case, path: Path, home: TimePoint, onto: TimePoint) -> None:
+    try:
+        registration_of(case, home), registration_of(case, onto)
+    except MissingError as missing:
+        frames = (contouring_grid(case, p).frame_of_reference or "unstated" for p in (home, onto))
+        raise InputError(
+            f"{path.name} was drawn on {home.name} (frame of reference {next(frames)}), and no "
+            f"registration joins that to {onto.name} ({next(frames)}). {missing}"
+        ) from None
 
 
 def _read(
@@ -60,6 +80,8 @@ def _read(
 ) -> list[Structure]:
     from caselight.contours.exchange import read_structures
 
+    frames = usable_grid(series).frame_of_reference, contouring_grid(case, point).frame_of_reference
+    require_same_frame(*frames, path.name)
     grids = {known.uid: known.grid for known in case.series if known.grid}
     structures = read_structures(
         path, usable_grid(series), series.uid, known_grids=grids, on_note=notes.append
@@ -67,7 +89,7 @@ def _read(
     return [replace(structure, time_point_id=point.id) for structure in structures]
 
 
-def _home_of(case: Case, file: StructureFile) -> tuple[TimePoint, Series]:
+def _home_of(case: Case, file: StructureFile, onto: TimePoint | None) -> tuple[TimePoint, Series]:
     """By the series that it names or, failing that, by its frame of reference."""
     for point in case.timeline:
         for series in filter(None, map(case.series_with, point.series_uids)):
@@ -78,10 +100,19 @@ def _home_of(case: Case, file: StructureFile) -> tuple[TimePoint, Series]:
         for point in case.timeline
         if usable_grid(case.contouring_series(point)).frame_of_reference == file.frame_of_reference
     ]
-    return _only(case, in_frame, file.path)
+    if not in_frame and file.frame_of_reference:
+        frames = (f"{p.name}: {contouring_grid(case, p).frame_of_reference}" for p in case.timeline)
+        raise InputError(
+            f"{file.path.name} was drawn on images that are not in this case, in frame of "
+            f"reference {file.frame_of_reference} ({'; '.join(frames)}). Add those images, "
+            "register them, and import it again."
+        )
+    return _only(case, in_frame, file.path, onto)
 
 
-def _home_of_label_map(case: Case, labels: Series) -> tuple[TimePoint, Series]:
+def _home_of_label_map(
+    case: Case, labels: Series, onto: TimePoint | None
+) -> tuple[TimePoint, Series]:
     """It names nothing, so it goes by the narrowest of: same voxels, same folder, overlap."""
     grid, path = usable_grid(labels), labels.paths[0]
     candidates = [
@@ -94,13 +125,18 @@ def _home_of_label_map(case: Case, labels: Series) -> tuple[TimePoint, Series]:
         (p, s) for p, s in candidates if usable_grid(s).has_same_voxels(grid)
     ] or candidates
     candidates = [(p, s) for p, s in candidates if s.paths[0].parent == path.parent] or candidates
-    return _only(case, list(dict.fromkeys(point for point, _ in candidates)), path)
+    return _only(case, list(dict.fromkeys(point for point, _ in candidates)), path, onto)
 
 
-def _only(case: Case, points: Sequence[TimePoint], path: Path) -> tuple[TimePoint, Series]:
+def _only(
+    case: Case, points: Sequence[TimePoint], path: Path, onto: TimePoint | None
+) -> tuple[TimePoint, Series]:
+    points = [onto] if onto and onto in points else points
     if not points:
         raise InputError(f"{path.name} was drawn on images that are not in this case.")
     if len(points) > 1:
         names = " and ".join(point.name for point in points)
-        raise InputError(f"{path.name} fits {names} alike. Put it in its own scan's folder.")
+        raise InputError(
+            f"{path.name} fits {names} alike. Select its scan, and use File > Import contours."
+        )
     return points[0], case.contouring_series(points[0])

@@ -1,15 +1,21 @@
-"""Making structures in a case, and changing their shapes."""
+"""Making structures in a case, changing their shapes, and joining them across time points."""
 
+import re
 from dataclasses import replace
+from itertools import product
 
 from caselight.cases.case import Case
 from caselight.cases.records import TimePoint
+from caselight.contours.mapping import onto_grid
 from caselight.contours.naming import default_colour, next_name
 from caselight.contours.region import Region
-from caselight.contours.structure import Role, Structure
+from caselight.contours.structure import Presence, Role, Structure
+from caselight.imaging.geometry import Grid
 from caselight.review.aligning import contouring_grid
 from caselight.runtime.errors import InputError
 from caselight.runtime.identity import new_id
+
+_NEXT_TARGET = {"GTV": "CTV", "CTV": "PTV", "ITV": "PTV"}
 
 
 def new_structure(case: Case, point: TimePoint, role: Role | None = None) -> Structure:
@@ -21,28 +27,45 @@ def new_structure(case: Case, point: TimePoint, role: Role | None = None) -> Str
     return Structure(name, Region.empty(contouring_grid(case, point)), role, colour, point.id)
 
 
-def structure_to_draw(case: Case, point: TimePoint, lesion_id: str) -> Structure:
+def lesion_here(case: Case, point: TimePoint, lesion_id: str) -> Structure | None:
+    """The lesion's structure at a time point: where it has none, an empty one not yet stored."""
+    model = next((s for s in case.structures if s.lesion_id == lesion_id), None)
+    stored = case.lesion_at(lesion_id, point)
+    if stored or model is None:
+        return stored
+    empty = Region.empty(contouring_grid(case, point))
+    return Structure(model.name, empty, model.role, model.colour, point.id, new_id(), lesion_id)
+
+
+def structure_in_hand(case: Case, point: TimePoint, lesion_id: str) -> Structure:
     """Where a drawing tool's work goes: the selected lesion at this time point.
 
     With none selected it is the primary tumour, so that the first stroke needs no preparation.
     """
-    lesions = [s for s in case.structures if s.lesion_id == lesion_id]
-    lesions = lesions or [s for s in case.structures if s.role == Role.PRIMARY]
-    if not lesions:
-        return new_structure(case, point)
-    model = lesions[0]
-    structure = case.lesion_at(model.lesion_id, point) or Structure(
-        model.name,
-        Region.empty(contouring_grid(case, point)),
-        model.role,
-        model.colour,
-        point.id,
-        new_id(),
-        model.lesion_id,
-    )
+    primary = next((s.lesion_id for s in case.structures if s.role == Role.PRIMARY), "")
+    found = lesion_here(case, point, lesion_id) or lesion_here(case, point, primary)
+    return found or new_structure(case, point)
+
+
+def structure_to_draw(case: Case, point: TimePoint, lesion_id: str) -> Structure:
+    structure = structure_in_hand(case, point, lesion_id)
     if structure.locked:
         raise InputError(f"{structure.name} is locked. Unlock it in the Case panel to change it.")
     return structure
+
+
+def working_grid(region: Region, contouring: Grid) -> Grid:
+    """The hand works on the anatomy's fine voxels, unless that would cut the region short."""
+    if region.is_empty or region.grid == contouring:
+        return contouring
+    own = region.mask_grid
+    centres = own.to_patient(list(product(*((0, size - 1) for size in own.shape))))
+    fits = all(contouring.voxel_at(centre) is not None for centre in centres)
+    return contouring if fits else region.grid
+
+
+def refined(region: Region, contouring: Grid) -> Region:
+    return onto_grid(region, working_grid(region, contouring))
 
 
 def reshaped(structure: Structure, region: Region) -> Structure:
@@ -58,7 +81,84 @@ def redrawn(structure: Structure, region: Region) -> Structure:
     return replace(reshaped(structure, region), propagated=False)
 
 
+def cleared(structure: Structure) -> Structure:
+    return redrawn(structure, Region.empty(structure.region.grid))
+
+
 def with_lesion_changed(case: Case, lesion_id: str, **changes: object) -> Case:
     """A lesion has one name, role and colour at every time point."""
     same = (structure for structure in case.structures if structure.lesion_id == lesion_id)
     return case.put(*(replace(structure, **changes) for structure in same))  # type: ignore[arg-type]
+
+
+def derived_name(case: Case, source: Structure, ending: str) -> str:
+    """The next kind of target, GTVp → CTVp, or else a name that is free at this time point."""
+    taken = {s.name.casefold() for s in case.structures if s.time_point_id == source.time_point_id}
+    next_target = re.sub("^[GCI]TV", lambda kind: _NEXT_TARGET[kind[0]], source.name)
+    numbered = (f"{source.name}^{ending}{number or ''}" for number in range(len(taken) + 1))
+    return next(name for name in (next_target, *numbered) if name.casefold() not in taken)
+
+
+def derived_structure(case: Case, point: TimePoint, name: str) -> Structure:
+    """An empty structure for a margin or a combination. It is no lesion, so it feeds no score."""
+    if any(s.name.casefold() == name.casefold() for s in case.structures_at(point)):
+        raise InputError(f"{point.name} already has a structure named {name}. Choose another name.")
+    return joined_by_name(case, replace(new_structure(case, point, Role.OTHER), name=name))
+
+
+def joined_by_name(case: Case, new: Structure) -> Structure:
+    """A namesake at another time point, or an empty one at this, is the same lesion."""
+    here = {s.lesion_id: s for s in case.structures if s.time_point_id == new.time_point_id}
+    for twin in (s for s in case.structures if s.name.casefold() == new.name.casefold()):
+        if is_free(there := here.get(twin.lesion_id)):
+            return replace(_as_lesion(new, twin), id=there.id if there else new.id)
+    return new
+
+
+def joinable_lesions(case: Case, structure: Structure) -> list[Structure]:
+    """One structure of each lesion that is drawn elsewhere and not assessed at this time point."""
+    here = {s.lesion_id: s for s in case.structures if s.time_point_id == structure.time_point_id}
+    drawn = {s.lesion_id: s for s in case.structures if not s.region.is_empty}
+    return [s for key, s in drawn.items() if key != structure.lesion_id and is_free(here.get(key))]
+
+
+def joined(case: Case, lesion_id: str, other: Structure) -> Case:
+    """The lesion becomes the other one, at every time point where that is not assessed."""
+    for point in case.timeline:
+        own, there = case.lesion_at(lesion_id, point), case.lesion_at(other.lesion_id, point)
+        if own and is_free(there):
+            case = case.remove(*filter(None, [there])).put(_as_lesion(own, other))
+    return case
+
+
+def separated(case: Case, structure: Structure) -> Structure:
+    """As a lesion of its own."""
+    point = next(point for point in case.time_points if point.id == structure.time_point_id)
+    return _as_lesion(structure, new_structure(case, point, structure.role))
+
+
+def awaits_confirmation(case: Case, structure: Structure) -> bool:
+    """Whether it is a lesion that no earlier PET shows, and that nobody has called new."""
+    scans = [point.id for point in case.timeline if case.pet(point)]
+    if structure.time_point_id not in scans[1:] or not structure.role.is_lesion:
+        return False
+    earlier = scans[: scans.index(structure.time_point_id)]
+    before = [s for s in case.structures if s.time_point_id in earlier and not s.region.is_empty]
+    is_known = any(s.lesion_id == structure.lesion_id for s in before)
+    return bool(before) and not (is_known or structure.confirmed_new or structure.region.is_empty)
+
+
+def is_free(structure: Structure | None) -> bool:
+    """Whether a contour could take its place without undoing anything that the reader said."""
+    return not structure or (structure.presence == Presence.NOT_ASSESSED and not structure.locked)
+
+
+def _as_lesion(structure: Structure, model: Structure) -> Structure:
+    return replace(
+        structure,
+        name=model.name,
+        lesion_id=model.lesion_id,
+        role=model.role,
+        colour=model.colour,
+        confirmed_new=False,
+    )

@@ -9,6 +9,7 @@ from caselight.ui.widgets import label
 class LiverSphereTool(Tool):
     title = "Liver sphere"
     edits = True
+    has_target = False
 
     def __init__(self, box: Toolbox) -> None:
         super().__init__(box)

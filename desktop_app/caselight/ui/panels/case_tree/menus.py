@@ -3,19 +3,34 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from operator import methodcaller
 
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QColorDialog, QMenu
 
+from caselight.cases.case import Case
 from caselight.cases.records import CaseSlide, TimePoint
 from caselight.contours.structure import Role, Structure
 from caselight.imaging.series import Series
 from caselight.models.sources import Phase
+from caselight.registration.result import RegistrationSettings
+from caselight.review.aligning import propagated
 from caselight.review.opening import without_time_point
+from caselight.review.responding import pet_time_points
 from caselight.review.slide_work import without_slide
-from caselight.review.structuring import with_lesion_changed
+from caselight.review.structuring import (
+    is_free,
+    joinable_lesions,
+    joined,
+    separated,
+    with_lesion_changed,
+)
+from caselight.ui.aligner import register_time_point
+from caselight.ui.commands import CommandAction
 from caselight.ui.dialogs.series_details import show_series_details
 from caselight.ui.panels.case_tree.rows import Subject
+from caselight.ui.tools.editing import commit
+from caselight.ui.tools.operations import Operations
 from caselight.ui.widgets import literal
 from caselight.ui.workbench import Workbench
 
@@ -34,8 +49,9 @@ def fill_menu(
         case Structure():
             _structure_menu(menu, workbench, subject, rename)
         case CaseSlide():
-            rest = without_slide(workbench.case, subject)
-            remove = partial(workbench.edit, "removing the slide", rest)
+            remove = _edit(
+                workbench, "removing the slide", lambda case: without_slide(case, subject)
+            )
             menu.addAction("Remove from the case", remove)
 
 
@@ -59,12 +75,24 @@ def _time_point_menu(
     if others:
         swap = menu.addMenu("Use another series")
         for series in others:
-            chosen = case.put(point.using(series))
-            swap.addAction(
-                literal(series.label), partial(workbench.edit, "changing series", chosen)
-            )
+            use = _edit(workbench, "changing series", methodcaller("put", point.using(series)))
+            swap.addAction(literal(series.label), use)
+    if not case.pet(point) and pet_time_points(case):
+        fuse = menu.addMenu("Fuse the PET of")
+        for source in (*pet_time_points(case), None):
+            title = literal(source.name) if source else "None"
+            action = fuse.addAction(title, partial(_fuse, workbench, point, source))
+            action.setCheckable(True)
+            action.setChecked(source == case.time_point(point.fused_id))
+    if waiting := [s for s in case.structures_at(point) if not (s.approved or s.region.is_empty)]:
+        approved = [replace(structure, approved=True) for structure in waiting]
+        menu.addAction(
+            "Approve every contour", _edit(workbench, "approving", lambda case: case.put(*approved))
+        )
     menu.addSeparator()
-    remove = partial(workbench.edit, f"removing {point.name}", without_time_point(case, point))
+    remove = _edit(
+        workbench, f"removing {point.name}", lambda case: without_time_point(case, point)
+    )
     menu.addAction("Remove from the case", remove)
 
 
@@ -91,5 +119,69 @@ def _structure_menu(
         action.setChecked(role == structure.role)
     menu.addAction("Colour…", pick_colour)
     menu.addSeparator()
-    delete = partial(workbench.edit, f"deleting {structure.name}", case.remove(structure))
-    menu.addAction("Delete", delete).setEnabled(not structure.locked)
+    operations = Operations(workbench, menu.parentWidget() or menu)
+    for commands in (operations.shape_commands(), operations.reading_commands()):
+        for command in commands:
+            menu.addAction(action := CommandAction(command, menu))
+            action.sync()
+        menu.addSeparator()
+    if not structure.region.is_empty:
+        _add_lesion_entries(menu, workbench, structure)
+    delete = _edit(workbench, f"deleting {structure.name}", lambda case: case.remove(structure))
+    menu.addAction("Delete", delete).setEnabled(
+        structure in case.structures and not structure.locked
+    )
+
+
+def _add_lesion_entries(menu: QMenu, workbench: Workbench, structure: Structure) -> None:
+    case = workbench.case
+    if free := [p for p in case.timeline if is_free(case.lesion_at(structure.lesion_id, p))]:
+        copy = menu.addMenu("Copy through the registration to")
+        for point in free:
+            copy.addAction(literal(point.name), partial(_copy, workbench, structure, point))
+    if joinable_lesions(case, structure):
+        fill_join_menu(menu.addMenu("Same lesion as"), workbench, structure)
+    if sum(s.lesion_id == structure.lesion_id for s in case.structures) > 1:
+        apart = partial(
+            commit, workbench, f"separating {structure.name}", separated(case, structure)
+        )
+        menu.addAction("Make it a lesion of its own", apart)
+    menu.addSeparator()
+
+
+def fill_join_menu(menu: QMenu, workbench: Workbench, structure: Structure) -> None:
+    def join(other: Structure) -> None:
+        workbench.edit(f"joining {other.name}", joined(workbench.case, structure.lesion_id, other))
+        workbench.select(lesion_id=other.lesion_id)
+
+    for other in joinable_lesions(workbench.case, structure):
+        menu.addAction(literal(other.name), partial(join, other))
+
+
+def _copy(workbench: Workbench, structure: Structure, point: TimePoint) -> None:
+    case = workbench.case
+
+    def store(copy: Structure) -> None:
+        now = workbench.case
+        if copy.region.is_empty:
+            workbench.complain(f"{structure.name} lies outside {point.name}.")
+        elif now.time_point(point.id) and is_free(there := now.lesion_at(copy.lesion_id, point)):
+            workbench.edit(f"copying {copy.name}", now.remove(*filter(None, [there])).put(copy))
+            workbench.reveal_requested.emit(copy)
+
+    workbench.run(f"Copying {structure.name}", lambda _: propagated(case, structure, point), store)
+
+
+def _fuse(workbench: Workbench, planning: TimePoint, source: TimePoint | None) -> None:
+    """A missing registration is started: rigid, so that the uptake keeps its size and shape."""
+    case, planning = workbench.case, replace(planning, fused_id=source.id if source else "")
+    workbench.edit("fusing the PET", case.put(planning))
+    workbench.reveal_requested.emit(planning)
+    for point in (planning, source) if source else ():
+        if point.id != case.timeline[0].id and case.alignment(point) is None:
+            register_time_point(workbench, point, RegistrationSettings(rigid_only=True))
+
+
+def _edit(workbench: Workbench, label: str, change: Callable[[Case], Case]) -> Callable[[], None]:
+    """Of the case as it is when the entry is chosen: a job may end while the menu is open."""
+    return lambda: workbench.edit(label, change(workbench.case))

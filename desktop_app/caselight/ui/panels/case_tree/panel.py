@@ -4,7 +4,6 @@ from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import QPoint, Qt
-from PySide6.QtGui import QColor, QIcon, QPixmap
 from PySide6.QtWidgets import (
     QHeaderView,
     QMenu,
@@ -17,15 +16,17 @@ from caselight.cases.records import TimePoint
 from caselight.contours.structure import Role, Structure
 from caselight.imaging.series import Series
 from caselight.models.sources import Phase
-from caselight.review.opening import with_names
+from caselight.review.responding import pet_time_points
 from caselight.review.results import Results
-from caselight.review.structuring import new_structure
 from caselight.ui.dialogs.series_details import show_series_details
 from caselight.ui.panel import Panel
+from caselight.ui.panels.case_tree.exchange import exchange_commands
 from caselight.ui.panels.case_tree.menus import fill_menu, rename_subject
 from caselight.ui.panels.case_tree.name_editor import NameEditor
-from caselight.ui.panels.case_tree.rows import Row, Subject, rows_of
+from caselight.ui.panels.case_tree.prompt import Prompt
+from caselight.ui.panels.case_tree.rows import Row, Subject, rows_of, structure_key
 from caselight.ui.theme import colour, icon
+from caselight.ui.tools.target import add_structure, swatch
 from caselight.ui.widgets import STRETCH, button, column, plain_tip, row
 from caselight.ui.workbench import Workbench
 
@@ -57,9 +58,14 @@ class CasePanel(Panel):
         self.add.setIcon(icon("add"))
         self.add.setMenu(roles := QMenu(self))
         for role in Role:
-            roles.addAction(role.capitalize(), partial(self._add_structure, role))
+            roles.addAction(role.capitalize(), partial(add_structure, workbench, role))
         self.name_all = button("", self._name_time_points, "link")
-        self.setLayout(column(tree, row(self.add, STRETCH, self.name_all, margin=4), spacing=0))
+        self.prompt = Prompt(workbench)
+        for command in exchange_commands(workbench, self):
+            self.offer(command)
+        self.setLayout(
+            column(tree, self.prompt, row(self.add, STRETCH, self.name_all, margin=4), spacing=0)
+        )
 
     def refresh(self, case: Case, results: Results) -> None:
         rows = rows_of(case)
@@ -69,12 +75,13 @@ class CasePanel(Panel):
         for top in rows:
             for each in (top, *top.children):
                 self._fill(self.items[each.key], each)
-        selected = self.workbench.structure or self.workbench.time_point
         self.tree.clearSelection()
-        if selected:
-            self.items[selected.id].setSelected(True)
+        if point := self.workbench.time_point:
+            key = structure_key(case, point, self.workbench.selection.lesion_id)
+            self.items.get(key, self.items[point.id]).setSelected(True)
+        self.prompt.refresh()
         self.add.setEnabled(bool(case.time_points))
-        names = _USUAL_NAMES.get(len(case.timeline), ())
+        names = list(_usual_names(case).values())
         self.name_all.setText(f"Name {', '.join(names)}")
         self.name_all.setVisible(bool(names) and not any(p.phase for p in case.timeline))
 
@@ -102,9 +109,7 @@ class CasePanel(Panel):
             item.setText(place, text)
             item.setToolTip(place, plain_tip(shown.tip))
         if isinstance(structure := shown.subject, Structure):
-            swatch = QPixmap(10, 10)
-            swatch.fill(QColor(*structure.colour))
-            item.setIcon(0, icon("lock") if structure.locked else QIcon(swatch))
+            item.setIcon(0, swatch(structure))
             item.setCheckState(0, _check_state(structure.visible))
 
     def _subject(self, item: QTreeWidgetItem) -> Subject:
@@ -142,21 +147,25 @@ class CasePanel(Panel):
 
     def _show_menu(self, position: QPoint) -> None:
         if item := self.tree.itemAt(position):
-            menu = QMenu(self)
-            fill_menu(menu, self.workbench, self._subject(item), partial(self._open, item))
+            menu, key = QMenu(self), self._rows[id(item)].key
+            if isinstance(subject := self._subject(item), Structure):
+                self.workbench.select(
+                    time_point_id=subject.time_point_id, lesion_id=subject.lesion_id
+                )
+            fill_menu(menu, self.workbench, subject, lambda: self._open(self.items[key]))
             menu.aboutToHide.connect(menu.deleteLater)
             menu.popup(self.tree.viewport().mapToGlobal(position))
 
-    def _add_structure(self, role: Role) -> None:
-        if point := self.workbench.time_point:
-            structure = new_structure(self.workbench.case, point, role)
-            self.workbench.edit(f"adding {structure.name}", self.workbench.case.put(structure))
-            self.workbench.reveal_requested.emit(structure)
-
     def _name_time_points(self) -> None:
         case = self.workbench.case
-        names = [str(phase) for phase in _USUAL_NAMES[len(case.timeline)]]
-        self.workbench.edit("naming the time points", with_names(case, names))
+        named = (replace(point, name=str(phase)) for point, phase in _usual_names(case).items())
+        self.workbench.edit("naming the time points", case.put(*named))
+
+
+def _usual_names(case: Case) -> dict[TimePoint, Phase]:
+    """A planning scan beside the PETs is no phase of the treatment."""
+    scans = pet_time_points(case) or case.timeline
+    return dict(zip(scans, _USUAL_NAMES.get(len(scans), ()), strict=False))
 
 
 def _check_state(is_checked: bool) -> Qt.CheckState:

@@ -7,6 +7,10 @@ from caselight.cases.records import CaseSlide, TimePoint
 from caselight.contours.structure import Presence, Structure
 from caselight.imaging.series import Series
 from caselight.imaging.volume import Units
+from caselight.review.following import unassessed_lesions
+from caselight.review.fusing import fused_pet
+from caselight.review.structuring import awaits_confirmation, lesion_here
+from caselight.runtime.errors import MissingError
 from caselight.ui.wording import date_text
 
 Subject = TimePoint | Series | Structure | CaseSlide | None
@@ -31,12 +35,36 @@ def rows_of(case: Case) -> list[Row]:
 
 
 def _time_point_row(case: Case, point: TimePoint) -> Row:
+    undrawn = (lesion_here(case, point, s.lesion_id) for s in unassessed_lesions(case, point))
+    structures = {s.lesion_id: s for s in (*case.structures_at(point), *undrawn) if s}
     children = (
         *(_series_row(series) for series in (case.anatomy(point), case.pet(point)) if series),
-        *map(_structure_row, case.structures_at(point)),
+        *_fused_row(case, point),
+        *(_structure_row(case, point, structure) for structure in structures.values()),
     )
     tip = "Double-click to rename. Models know Pre, Mid and Post."
     return Row(point.id, point.name, date_text(point.acquired), point, tip, children=children)
+
+
+def structure_key(case: Case, point: TimePoint, lesion_id: str) -> str:
+    """A lesion that is not assessed has a row before it has a structure."""
+    stored = case.lesion_at(lesion_id, point)
+    return stored.id if stored else f"{point.id}/{lesion_id}"
+
+
+def _fused_row(case: Case, point: TimePoint) -> list[Row]:
+    source = case.time_point(point.fused_id)
+    if source is None or case.pet(point):
+        return []
+    try:
+        fused_pet(case, point)
+    except MissingError as missing:
+        return [
+            Row(
+                f"{point.id}/PET", f"PET of {source.name}", "to register", point, str(missing), True
+            )
+        ]
+    return [Row(f"{point.id}/PET", f"PET of {source.name}", "fused", point)]
 
 
 def _series_row(series: Series) -> Row:
@@ -54,17 +82,27 @@ def _series_row(series: Series) -> Row:
     return Row(series.uid, text, units, series, tip, is_warning=bool(remarks))
 
 
-def _structure_row(structure: Structure) -> Row:
+def _structure_row(case: Case, point: TimePoint, structure: Structure) -> Row:
     is_drawn = structure.presence == Presence.PRESENT
     detail = f"{structure.region.volume_ml:.1f} mL" if is_drawn else structure.presence
     states = {
-        "propagated": structure.propagated,
+        "a copy from another scan": structure.propagated,
+        "on no earlier scan": awaits_confirmation(case, structure),
+        "confirmed as new": structure.confirmed_new,
         "approved": structure.approved,
         "locked": structure.locked,
     }
     tip = ", ".join([structure.role, *(state for state, holds in states.items() if holds)])
-    text = structure.name + " (propagated)" * structure.propagated + " ✓" * structure.approved
-    return Row(structure.id, text, detail, structure, tip)
+    marks = {
+        " (copy)": structure.propagated,
+        " (new?)": states["on no earlier scan"],
+        " (new)": structure.confirmed_new,
+        " ✓": structure.approved,
+    }
+    text = structure.name + "".join(mark for mark, holds in marks.items() if holds)
+    is_open = structure.propagated or structure.presence == Presence.NOT_ASSESSED
+    key = structure_key(case, point, structure.lesion_id)
+    return Row(key, text, detail, structure, tip, is_open or states["on no earlier scan"])
 
 
 def _slide_row(slide: CaseSlide) -> Row:

@@ -74,7 +74,7 @@ class MeasurementsPanel(Panel):
             if page == Page.LESION
             else burden_course(case, results)
         )
-        compared = course and course.compared(selection.time_point_id)
+        compared = course.compared(selection.time_point_id) if course else None
         self.subject.setText(_about(course, compared) if course else "Draw or select a structure.")
         self.table.show_course(course or Course("", (), ()), compared)
         quantity = self.table.selected

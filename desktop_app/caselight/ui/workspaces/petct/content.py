@@ -25,6 +25,7 @@ from caselight.review.aligning import (
     registration_of,
     warped_region_task,
 )
+from caselight.review.fusing import fused_pet
 from caselight.review.images import volume_task
 from caselight.review.registration_checks import jacobian_task
 from caselight.review.results import PendingError, Results
@@ -88,12 +89,15 @@ def gather(
         return None
 
     anatomy, pet, grid = case.anatomy(frame), case.pet(point), contouring_grid(case, frame)
-    measured = Scene(
-        grid, layer(anatomy), layer(pet, registration.to_moving if registration else None)
-    )
+    to_pet: PointMap | None = registration.to_moving if registration else None
+    if pet is None and point.fused_id and not registration:
+        try:
+            if fused := fused_pet(case, point):
+                pet, to_pet, remark = fused.series, fused.passage, f"PET of {fused.time_point.name}"
+        except MissingError:
+            remark = "PET not registered"
+    measured = Scene(grid, layer(anatomy), layer(pet, to_pet))
     structures = [s for s in case.structures_at(point) if s.visible]
-    if look.draft and look.draft.time_point_id == point.id:
-        structures = [*(s for s in structures if s.id != look.draft.id), look.draft]
     if registration:
         remark, native, structures = f"warped onto {first.name}", structures, []
         for structure in native:

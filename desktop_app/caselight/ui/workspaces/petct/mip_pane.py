@@ -12,7 +12,9 @@ from caselight.rendering.projection import Turntable
 from caselight.rendering.scene import Scene
 from caselight.review.images import projection_task, turntable_task
 from caselight.review.results import PendingError, Results
+from caselight.runtime.arrays import Array
 from caselight.runtime.errors import CaselightError
+from caselight.ui.tools.tool import Toolbox
 from caselight.ui.workbench import Workbench
 from caselight.ui.workspaces.petct.content import Content
 from caselight.ui.workspaces.petct.pane import Pane
@@ -23,8 +25,9 @@ PIXELS_PER_STEP = 14
 
 
 class MipPane(Pane):
-    def __init__(self, parent: QWidget, workbench: Workbench, view: View) -> None:
+    def __init__(self, parent: QWidget, workbench: Workbench, view: View, tools: Toolbox) -> None:
         super().__init__(parent, workbench, view)
+        self._tools = tools
         self._drawn: tuple[Turntable, int, Window] | None = None
         self._drag_from: QPointF | None = None
         self._has_turned = False
@@ -66,7 +69,14 @@ class MipPane(Pane):
         if not self.view.look.overlays_hidden:
             flat = turntable.flatten(degrees, self.content.crosshair_mm)
             self.paint_crosshair(painter, QPointF(*flat), reach=30)
+            self._tools.current.paint_projection(painter, self.content.time_point, self.to_screen)
         self.paint_labels(painter, turntable.plane(degrees), f"MIP {degrees}°")
+
+    def to_screen(self, points_mm: Array) -> Array:
+        assert self._drawn
+        turntable, degrees, _ = self._drawn
+        corner = self.to_world(QPointF())
+        return (turntable.flatten(degrees, points_mm) - (corner.x(), corner.y())) * self.zoom
 
     def step(self, count: int) -> None:
         self.view.change(mip_degrees=(self.view.look.mip_degrees + count * STEP_DEGREES) % 360)
@@ -89,3 +99,4 @@ class MipPane(Pane):
             if hottest := turntable.hottest_on_ray(degrees, world.x(), world.y()):
                 self.workbench.select(time_point_id=point.id)
                 self.view.change(crosshair=Crosshair(point, hottest))
+                self._tools.click_projection(point, hottest)

@@ -35,6 +35,7 @@ _SHARES: dict[Layout, dict[Orientation | None, tuple[float, float, float, float]
         SAGITTAL: (0, 0.5, 0.5, 0.5),
         MIP: (0.5, 0.5, 0.5, 0.5),
     },
+    Layout.SURFACES: {AXIAL: (0, 0, 1, 0.5), CORONAL: (0, 0.5, 1, 0.5)},
     Layout.AXIAL: {
         AXIAL: (0, 0, 0.68, 1),
         CORONAL: (0.68, 0, 0.32, 0.5),
@@ -53,7 +54,7 @@ class Slot:
 
 def slots_for(layout: Layout, case: Case, current: TimePoint) -> list[Slot]:
     if layout != Layout.COMPARE:
-        shares = _SHARES[layout if case.pet(current) else Layout.AXIAL]
+        shares = _SHARES[layout if case.pet(current) or layout != Layout.PLANES else Layout.AXIAL]
         return [Slot(current, orientation, share) for orientation, share in shares.items()]
     # The first time point is always among those shown, since it is what the others are judged by.
     first, *later = case.timeline
@@ -124,7 +125,7 @@ class PaneGrid(QWidget):
             pane.navigated.connect(partial(self._link_views, pane))
             self.slice_panes.append(pane)
         else:
-            pane = MipPane(self, self._workbench, self._view)
+            pane = MipPane(self, self._workbench, self._view, self._tools)
             self.mip_panes.append(pane)
         pane.maximise_requested.connect(partial(self._toggle_maximised, pane))
         return pane

@@ -143,7 +143,13 @@ class SlicePane(Pane):
     def _paint_structures(self, painter: QPainter, content: Content) -> None:
         current = {id(structure.region) for structure in content.structures}
         self._outlines = {key: kept for key, kept in self._outlines.items() if key in current}
+        guide = self.view.look.guide
+        here = content.frame.id, self.workbench.selection.lesion_id
+        if guide and (guide.time_point_id, guide.lesion_id) == here and not content.is_warped:
+            self.paint_region(painter, guide.region, colour("muted"), 1, is_dashed=True)
         for structure in content.structures:
+            if self._tools.current.stands_in_for(structure, self):
+                continue
             is_selected = structure.lesion_id == self.workbench.selection.lesion_id
             shade = QColor(*structure.colour)
             is_copy = structure.propagated or content.is_warped

@@ -19,6 +19,7 @@ class Layout(StrEnum):
     PLANES = "Three planes"
     AXIAL = "Large axial"
     COMPARE = "Side by side"
+    SURFACES = "3-D"
 
 
 class Images(StrEnum):
@@ -59,8 +60,10 @@ class Look:
     overlays_hidden: bool = False
     mip_degrees: int = 0
     windows: dict[str, Window] = field(default_factory=dict)
-    draft: Structure | None = None
-    """A structure as it will be when the stroke in progress ends."""
+    guide: Structure | None = None
+    """A cleared outline, shown while its structure is drawn again."""
+    drawn_normal: Vector = (0, 0, 1)
+    """That of the plane last drawn in."""
 
 
 class View(QObject):

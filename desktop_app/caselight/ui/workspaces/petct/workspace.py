@@ -15,14 +15,16 @@ from caselight.ui.commands import Command
 from caselight.ui.panel import Workspace
 from caselight.ui.source_finder import SourceFinder
 from caselight.ui.tools.catalogue import TOOLS
+from caselight.ui.tools.operations import Operations
 from caselight.ui.tools.tool import Toolbox
-from caselight.ui.widgets import column
+from caselight.ui.widgets import row
 from caselight.ui.workbench import Workbench
 from caselight.ui.workspaces.petct.content import gather
 from caselight.ui.workspaces.petct.controls import DisplayControls
 from caselight.ui.workspaces.petct.mip_pane import STEP_DEGREES, MipPane
 from caselight.ui.workspaces.petct.pane_grid import PaneGrid, slots_for
 from caselight.ui.workspaces.petct.slice_pane import SlicePane
+from caselight.ui.workspaces.petct.surface_pane import SurfacePane
 from caselight.ui.workspaces.petct.view import Crosshair, Layout, View, Warp
 
 SPIN_INTERVAL_MS = 120
@@ -41,7 +43,10 @@ class PetCtWorkspace(Workspace):
         self._spin = QTimer(self, interval=SPIN_INTERVAL_MS)
         self._spin.timeout.connect(self._turn_mip)
         self.toolbar.addWidget(self.controls)
-        self.setLayout(column(self.panes))
+        self.surfaces = SurfacePane()
+        self.setLayout(layout := row(self.panes, self.surfaces, spacing=2))
+        layout.setStretch(0, 2)
+        layout.setStretch(1, 3)
         self._declare_commands()
         self.view.changed.connect(self.refresh_soon)
         self.panes.pane_wanted.connect(self.refresh_soon)
@@ -50,6 +55,7 @@ class PetCtWorkspace(Workspace):
 
     def refresh(self, case: Case, results: Results) -> None:
         current = self.workbench.time_point
+        self.surfaces.setVisible(bool(current) and self.view.look.layout == Layout.SURFACES)
         if current is None:
             self.panes.show_message("Drop a PET/CT folder here to add it to this case.")
             return
@@ -76,7 +82,9 @@ class PetCtWorkspace(Workspace):
                         case, results, self.view, slot.time_point, crosshair, may_warp=False
                     )
                 pane.show_content(content, results)
-        self.tools.current.refresh(results)
+        if self.view.look.layout == Layout.SURFACES:
+            self.surfaces.show_content(contents[current], results)
+        self.tools.refresh(results)
 
     def reveal(self, target: object) -> bool:
         if isinstance(target, TimePoint):
@@ -89,6 +97,11 @@ class PetCtWorkspace(Workspace):
 
     def hide_overlays(self, is_hidden: bool) -> None:
         self.view.change(overlays_hidden=is_hidden)
+
+    def release_canvases(self) -> None:
+        super().release_canvases()
+        if self.surfaces.canvas:
+            self.surfaces.canvas.close()
 
     def _crosshair(self, case: Case, point: TimePoint) -> Crosshair:
         """It starts on the primary tumour, or in the middle of the scan."""
@@ -103,7 +116,9 @@ class PetCtWorkspace(Workspace):
         return crosshair
 
     def _declare_commands(self) -> None:
-        view = self.view
+        view, operations = self.view, Operations(self.workbench, self)
+        for command in (*operations.shape_commands(), *operations.reading_commands()):
+            self.offer(command)
         for number, layout in enumerate(Layout, 1):
             is_chosen = partial(lambda chosen: view.look.layout == chosen, layout)
             choose = partial(view.change, layout=layout)
@@ -151,7 +166,8 @@ class PetCtWorkspace(Workspace):
     def _start_afresh(self) -> None:
         self._spin.stop()
         self.panes.fill([])
+        self.surfaces.clear()
         self.view.change(
-            crosshair=None, warp=Warp.NATIVE, box=None, windows={}, draft=None, mip_degrees=0
+            crosshair=None, warp=Warp.NATIVE, box=None, windows={}, guide=None, mip_degrees=0
         )
         self.tools.start_afresh()
