@@ -52,6 +52,8 @@ def test_the_change_in_roundness_is_itks(anal):
 def test_a_propagated_or_unregistered_contour_does_not_count(anal):
     copied = score(anal.put(replace(anal.structures[1], propagated=True)), "serial-pet")
     assert (copied.missing, "copies" in copied.reason) == (("roundness_post",), True)
+    late = with_treatments(anal, Treatment("chemoradiotherapy", date(2024, 2, 1)))
+    assert "after radiotherapy began" in score(late, "serial-pet").reason
     assert "Register Post" in score(replace(anal, alignments=()), "serial-pet").reason
 
 

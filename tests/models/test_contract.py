@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 from caselight.models.contract import Provenance, Situation
 from caselight.models.discovery import catalogue
-from caselight.models.fields import FIELDS, TREATMENTS, Kind
+from caselight.models.field_kinds import Kind
+from caselight.models.fields import FIELDS, TREATMENTS
 from caselight.models.inputs import field_of
 from caselight.models.scoring import Absent, Status, evaluate, score_model
 from caselight.models.sources import Clinical, Marker, SlideBag

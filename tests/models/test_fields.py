@@ -24,6 +24,7 @@ from caselight.tables.reading import table_from_text
         ("psa", "", None),
         ("margin_positive", "R1", True),
         ("svi", "No", False),
+        ("lni", "pNx", None),
         ("pet_n_status", "Equivocal", 0.5),
         ("significant_cores", "42 %", 42),
         ("diagnosis", "Prostate cancer", "prostate"),
@@ -88,3 +89,9 @@ def test_an_import_takes_only_this_patients_row():
     ):
         with pytest.raises(InputError, match=cause):
             import_record(before, table, patient, FIELDS.values())
+
+
+def test_an_import_that_contradicts_itself_is_refused():
+    table = table_from_text("biopsy_grade_group,biopsy_gleason\n2,4+3\n")
+    with pytest.raises(InputError, match="disagree"):
+        import_record(ClinicalRecord(), table, "", FIELDS.values())

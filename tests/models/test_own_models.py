@@ -11,6 +11,7 @@ import pytest
 from pytest import approx
 
 from caselight.cases.case import Case
+from caselight.cases.file import write_case
 from caselight.imaging.series import Patient
 from caselight.models.cohort import Cohort
 from caselight.models.discovery import catalogue, find_model, find_trainable
@@ -61,6 +62,10 @@ def test_a_typed_cox_model_gives_a_risk_only_with_a_baseline(caselight, tmp_path
     ratio = 2 * math.exp(0.7)
     with_baseline = scored(caselight, tmp_path / "a.json", "psa=4", "smoker=Y")["values"]
     assert with_baseline == approx({"risk": 1 - 0.9**ratio, "hazard_ratio": ratio})
+    case = tmp_path / "c.caselight"
+    write_case(Case(clinical=ClinicalRecord({"diagnosis": "prostate", "psa": 4.0})), case)
+    tried = caselight("score", case, "--model", tmp_path / "a.json", "--set", "smoker=y", "--json")
+    assert tried.json["scores"][0]["values"] == with_baseline
     assert scored(caselight, tmp_path / "b.json", "psa=4", "smoker=no")["values"] == {
         "hazard_ratio": approx(2)
     }

@@ -82,6 +82,10 @@ def test_a_score_follows_the_keys_and_agrees_everywhere(user, tmp_path, caseligh
     user.press("Ctrl+Z")
     user.settle()
     assert (form.rows["psa"].editor.text(), nodes.headline.text()) == ("12", "27 %")
+    steps = len(user.workbench.document.past)
+    retype(user, form.rows["psa"].editor, "35")
+    user.press("Escape")
+    assert (user.case.clinical.values["psa"], len(user.workbench.document.past)) == (12, steps)
 
     retype(user, form.rows["psa"].editor, "80")
     assert nodes.headline.text() == "not covered"
@@ -243,9 +247,9 @@ def test_an_excluded_patch_moves_the_scores_that_read_the_slides(user, demo_copy
     def exclude():
         user.when_asked(lambda dialog: user.press("Return"))
         user.press("X")
-        assert user.case.exclusions[0].area == top
+        user.settle()
+        assert fused.score.values["score"] < before
 
-    attention = fused.score.explanation.attention
-    top = attention.tiles[attention.attention.argmax()]
+    before = fused.score.values["score"]
     moved = changed_by(user, risk, exclude)
     assert moved == {"morphology", "post-prostatectomy", "post-prostatectomy-simulated"}

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence, Sized
 from typing import Any
 
 from caselight.models.contract import Input, RiskModel
-from caselight.models.fields import FIELDS, Field
+from caselight.models.field_kinds import Field
+from caselight.models.fields import FIELDS
 from caselight.models.markers import PSA
 from caselight.models.sources import Clinical, Marker, ScoreOf
 from caselight.models.wording import percent

@@ -8,7 +8,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from caselight.models.fields import HORMONE_THERAPY, PROSTATECTOMY, RADIOTHERAPY, TREATMENTS, Field
+from caselight.models.field_kinds import Field
+from caselight.models.fields import HORMONE_THERAPY, PROSTATECTOMY, RADIOTHERAPY, TREATMENTS
 from caselight.models.markers import (
     DAYS_A_YEAR,
     PSA,

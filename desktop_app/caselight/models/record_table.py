@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from caselight.models.fields import Field, Kind, Value, with_parsed
+from caselight.models.field_kinds import Field, Kind, Value
+from caselight.models.fields import with_parsed
 from caselight.models.patients import ID_COLUMNS, patient_key
 from caselight.models.record import ClinicalRecord
 from caselight.runtime.arrays import Array
@@ -51,13 +52,16 @@ def import_record(
             "age, psa or clinical_stage."
         )
     row = table.rows(_row_of(table, patient_id))
-    filled = []
+    filled: list[tuple[Field, Value]] = []
     for name, (field, column) in used.items():
         if (value := column_values(row, column, field)[0]) is not None:
             record = with_parsed(record, name, value, row.text(column)[0] or "")
-            filled.append(field)
+            filled.append((field, value))
+    if any(record.values.get(field.name) != value for field, value in filled):
+        raise InputError(f"{table.source}: this patient's Gleason score and grade group disagree.")
     known = {column for _, column in used.values()} | {table.find(*ID_COLUMNS)}
-    return Imported(record, tuple(filled), tuple(c for c in table.columns if c not in known))
+    unused = tuple(column for column in table.columns if column not in known)
+    return Imported(record, tuple(field for field, _ in filled), unused)
 
 
 def _row_of(table: Table, patient_id: str) -> Array:

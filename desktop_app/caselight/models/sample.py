@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from caselight.models.contract import Card, Input, Provenance, Values
-from caselight.models.fields import Kind
+from caselight.models.field_kinds import Kind
 from caselight.models.inputs import field_of
 from caselight.runtime.arrays import Array
 from caselight.stats.outcome import Outcome

@@ -78,7 +78,10 @@ def evaluate(model: RiskModel, values: Values) -> Score:
         prediction = model.predict(values)
         if not all(map(math.isfinite, prediction.values.values())):
             return Score(model, Status.FAILED, reason="The model gave no finite number.")
-        return Score(model, Status.SCORED, prediction, model.explain(values))
+        explanation = model.explain(values)
+        if not (isinstance(prediction.headline, str) and isinstance(explanation, Explanation)):
+            raise TypeError("predict must give a headline as text, and explain an Explanation")
+        return Score(model, Status.SCORED, prediction, explanation)
     except OutOfScopeError as error:
         return Score(model, Status.NOT_APPLICABLE, reason=str(error))
     except NeedsInputError as error:

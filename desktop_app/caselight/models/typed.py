@@ -1,12 +1,14 @@
 """Scoring values that are typed, with no case."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from caselight.models.contract import Input, RiskModel
-from caselight.models.fields import FIELDS, Field
-from caselight.models.inputs import field_of
+from caselight.models.field_kinds import Field, is_blank
+from caselight.models.fields import FIELDS, with_typed
+from caselight.models.inputs import field_of, record_fields
 from caselight.models.marker_tables import COURSE_SETTINGS, History, typed_series
+from caselight.models.record import ClinicalRecord
 from caselight.models.scoring import Absent, Score, Status, score_model, wrong_diagnosis
 from caselight.models.sources import Clinical, Marker, SlideBag
 from caselight.runtime.errors import InputError
@@ -24,6 +26,19 @@ def score_values(model: RiskModel, values: Mapping[str, Any]) -> Score:
         return read.get(entry.name, read.get(also, Absent()))
 
     return score_model(model, None, resolve)
+
+
+def with_settings(
+    record: ClinicalRecord, settings: Mapping[str, str], models: Iterable[RiskModel]
+) -> ClinicalRecord:
+    """The record with these typed in, the fields that only the models name included."""
+    own = {field.name: field for field in record_fields(models) if field.name not in FIELDS}
+    for name, text in settings.items():
+        if name in own:
+            record = record.with_value(name, None if is_blank(text) else _one(own[name], text))
+        else:
+            record = with_typed(record, name, text)
+    return record
 
 
 def with_course(
@@ -51,7 +66,7 @@ def _read(model: RiskModel, values: Mapping[str, Any]) -> dict[str, Any]:
             if isinstance(value, str):
                 raise InputError(f"{inputs[name].label} ({name}) cannot be typed as one value.")
             read[name] = value
-        elif not cells.is_missing(text := str(value)):
+        elif not is_blank(text := str(value)):
             read[name] = _one(field_of(inputs[name]) if name in inputs else FIELDS[name], text)
     # A Gleason score typed in either of the biopsy's fields fills the other.
     for typed, other in (_BIOPSY, _BIOPSY[::-1]):

@@ -9,10 +9,10 @@ SALVAGE = "Outlook once PSA has recurred"
 FOLLOW_UP = "PSA after treatment"
 RESPONSE = "Response on serial PET/CT"
 QUESTIONS = (
-    *(RESPONSE, FOLLOW_UP, SALVAGE, AFTER_SURGERY, NODES, ""),
+    *(RESPONSE, SALVAGE, AFTER_SURGERY, NODES, "", FOLLOW_UP),
     *(RISK_GROUP, EXTENT, BEFORE_SURGERY),
 )
-"""In the order of the Risk panel, latest stage first. Any other question takes the blank."""
+"""In the order of the Risk panel. Any other question takes the blank."""
 
 
 def percent(risk: float) -> str:

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from caselight.cases.case import Case
-from caselight.models.fields import with_typed
+from caselight.models.discovery import catalogue
 from caselight.models.record import ClinicalRecord
+from caselight.models.typed import with_settings
 from caselight.review.aligning import alignment_task
 from caselight.review.findings import survey_for_case
 from caselight.review.importing import imported_contours, with_contours
@@ -65,10 +66,7 @@ def build_case(paths: Sequence[Path], recipe: Recipe, progress: Progress = SILEN
 
 
 def clinical_record(recipe: Recipe) -> ClinicalRecord:
-    record = ClinicalRecord()
-    for name, text in recipe.clinical.items():
-        record = with_typed(record, name, text)
-    return record
+    return with_settings(ClinicalRecord(), recipe.clinical, catalogue().models)
 
 
 def registered(case: Case, results: Results) -> Case:

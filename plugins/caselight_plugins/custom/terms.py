@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 from caselight.contours.structure import Role
 from caselight.models.contract import Input
-from caselight.models.fields import FIELDS, YES_NO, Kind
+from caselight.models.field_kinds import YES_NO, Kind
+from caselight.models.fields import FIELDS
 from caselight.models.inputs import clinical, field_of, input_name
 from caselight.models.linear import Term, parse_term
 from caselight.models.sources import Clinical, Measured, Phase

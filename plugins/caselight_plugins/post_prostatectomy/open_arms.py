@@ -55,8 +55,7 @@ class OpenArms(RiskModel, Trainable):
             {"recurrence_5y": risk, "recurrence_5y_lower": low, "recurrence_5y_upper": high}
             | others,
             "not fused",
-            "Fit the model on your cohort to fuse the arms. The clinical arm's 95 % interval is "
-            f"{percent(low)} to {percent(high)}.",
+            f"Clinical arm: 95 % interval {percent(low)} to {percent(high)}.",
             parts=(
                 Part("Clinical: recurrence, 5 y", percent(risk), risk),
                 Part(

@@ -14,8 +14,10 @@ from caselight.models.contract import (
     Prediction,
     Provenance,
     RiskModel,
+    Situation,
     Values,
 )
+from caselight.models.fields import CHEMORADIOTHERAPY, RADIOTHERAPY
 from caselight.models.saved import FittedModel, SavedModel
 from caselight.models.sources import Measured, Phase
 from caselight.models.training import Fit, Options, Trainable
@@ -72,6 +74,15 @@ class Roundness(RiskModel, Trainable):
         "the later one is warped to the Pre CT. One oncologist drew the paper's contours, mainly "
         "on CT, and roundness depends on how a contour is drawn.",
     )
+
+    def why_not(self, situation: Situation) -> str | None:
+        """With no treatment recorded, the names of the time points are taken at their word."""
+        irradiated = {CHEMORADIOTHERAPY, RADIOTHERAPY}
+        if situation.treatments and not irradiated & situation.treatments:
+            return "It is for patients who had chemoradiotherapy, and none is recorded."
+        if any(scan.phase == Phase.PRE and irradiated & scan.after for scan in situation.scans):
+            return "The scan named Pre is dated after radiotherapy began."
+        return None
 
     def predict(self, values: Values) -> Prediction:
         change = _change(values)

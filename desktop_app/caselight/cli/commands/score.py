@@ -69,17 +69,17 @@ def _score_case(
     from dataclasses import replace
 
     from caselight.cases.file import read_case
-    from caselight.models.discovery import find_model
-    from caselight.models.fields import with_typed
+    from caselight.models.discovery import catalogue, find_model
     from caselight.models.marker_tables import with_history
+    from caselight.models.typed import with_settings
     from caselight.review.results import Immediate
     from caselight.review.scoring import score_case
 
     case = read_case(path)
-    for name, text in typed.items():
-        case = replace(case, clinical=with_typed(case.clinical, name, text))
+    models = [find_model(model)] if model else catalogue().models
+    case = replace(case, clinical=with_settings(case.clinical, typed, models))
     if psa_history:
         history = _history(psa_history, case.patient.id if case.patient else "")
         case = replace(case, clinical=with_history(case.clinical, history))
     with terminal_progress("Scoring") as progress:
-        return score_case(case, Immediate(progress), [find_model(model)] if model else None)
+        return score_case(case, Immediate(progress), models)

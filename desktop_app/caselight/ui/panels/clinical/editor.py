@@ -6,7 +6,7 @@ from PySide6.QtCore import QEvent, QPoint, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QKeySequence, QMouseEvent
 from PySide6.QtWidgets import QLineEdit, QMenu
 
-from caselight.models.fields import Field, Kind, Value
+from caselight.models.field_kinds import Field, Kind, Value
 from caselight.runtime.errors import InputError
 from caselight.ui.theme import COLOURS, icon
 from caselight.ui.widgets import literal, plain_tip

@@ -9,7 +9,8 @@ from PySide6.QtWidgets import QFileDialog, QWidget
 
 from caselight.cases.case import Case
 from caselight.models.discovery import catalogue
-from caselight.models.fields import PATIENT, RECURRENCE, SURGERY, Field, Kind, Value, with_parsed
+from caselight.models.field_kinds import Field, Kind, Value
+from caselight.models.fields import PATIENT, RECURRENCE, SURGERY, with_parsed
 from caselight.models.inputs import record_fields
 from caselight.models.record_table import import_record
 from caselight.models.sources import Clinical
@@ -135,7 +136,11 @@ class ClinicalPanel(Panel):
         continues = typing is not None and typing.name == field.name and typing.latest is case
         before = typing.before if typing and continues else case
         record = with_parsed(before.clinical, field.name, value, text)
-        if document and record != case.clinical:
+        if document and continues and record == before.clinical:
+            document.undo()
+            document.future.clear()
+            self._typing = None
+        elif document and record != case.clinical:
             self.workbench.edit(f"entering {field.label}", replace(case, clinical=record))
             if continues:
                 document.past.pop()

@@ -5,7 +5,7 @@ from dataclasses import replace
 from PySide6.QtWidgets import QWidget
 
 from caselight.cases.case import Case
-from caselight.models.fields import Field
+from caselight.models.field_kinds import Field
 from caselight.ui.panels.clinical.editor import ValueEditor
 from caselight.ui.widgets import column, holding, label, row
 from caselight.ui.workbench import Workbench

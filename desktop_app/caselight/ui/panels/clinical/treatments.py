@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from PySide6.QtWidgets import QLineEdit, QWidget
 
-from caselight.models.fields import TREATMENTS, Field
+from caselight.models.field_kinds import Field
+from caselight.models.fields import TREATMENTS
 from caselight.models.record import Treatment
 from caselight.runtime.errors import InputError
 from caselight.tables.cells import parse_date

@@ -112,5 +112,5 @@ class InputList(QWidget):
 
 
 def _signed(amount: float) -> str:
-    rounded = round(amount, 2 if abs(amount) < 10 else 0)
-    return f"{rounded:+g}".replace("-", "−") if rounded else "0"
+    decimals = 0 if abs(amount) >= 10 or amount == round(amount) else 2
+    return f"{amount:+.{decimals}f}".replace("-", "−") if round(amount, 2) else "0"

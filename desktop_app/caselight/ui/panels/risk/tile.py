@@ -23,6 +23,7 @@ _NO_NUMBER = {
     Status.FAILED: "failed",
 }
 _REASON_ROLE = {Status.NOT_APPLICABLE: "warning", Status.FAILED: "problem"}
+_FEW_LETTERS = 80
 _DOUBTFUL = (Provenance.DERIVED, Provenance.SIMULATED)
 _STYLE = (
     f"ScoreTile {{ background: {COLOURS['raised']}; border-radius: 4px; }} "
@@ -130,9 +131,6 @@ class ScoreTile(QFrame):
         fraction = prediction.fraction if prediction else None
         self.bar.setVisible(fraction is not None)
         self.badge.setVisible(prediction is not None)
-        # With no bar, the words take its place beside the badge.
-        self._result.removeWidget(self.detail)
-        self._result.addWidget(self.detail, *((0, 0, 1, 1) if fraction is None else (1, 0, 1, 2)))
         self.fill_in.setVisible(bool(self._missing_fields(current)))
         if prediction and fraction is not None:
             self.bar.show_share(fraction, prediction.threshold, "faint" if is_pending else "accent")
@@ -142,6 +140,10 @@ class ScoreTile(QFrame):
         if current.apparent:
             said += " Apparent: the model was trained on this patient."
         self.detail.setText(said)
+        # With no bar, a few words take its place beside the badge.
+        is_beside = fraction is None and (not prediction or len(said) < _FEW_LETTERS)
+        self._result.removeWidget(self.detail)
+        self._result.addWidget(self.detail, *((0, 0, 1, 1) if is_beside else (1, 0, 1, 2)))
         self.detail.setVisible(bool(said))
         set_role(self.detail, _REASON_ROLE.get(current.status, "muted"))
         self.parts.show_parts(prediction.parts if prediction else ())
