@@ -186,8 +186,9 @@ class User:
             picture.save(str(Path(folder, f"{name}.png")))
 
     def _keyboard(self):
-        target = QApplication.activePopupWidget() or QApplication.activeModalWidget()
-        return (target or self.window).windowHandle()
+        # PySide drops a window handle along with the wrapper of the widget that gave it.
+        self._target = QApplication.activePopupWidget() or QApplication.activeModalWidget()
+        return (self._target or self.window).windowHandle()
 
 
 def _locate(widget, at):

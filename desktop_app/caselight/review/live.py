@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, fields, is_dataclass
+from dataclasses import dataclass, field, fields, is_dataclass, replace
 from typing import Any, cast
 
 from cachetools import LRUCache
@@ -24,6 +24,7 @@ class StoppedError(CaselightError):
 class _Outcome:
     value: object = None
     error: CaselightError | None = None
+    is_passing: bool = False
 
 
 class LiveResults:
@@ -92,15 +93,15 @@ class LiveResults:
         self._jobs[key] = self._runner.submit(
             task.title,
             lambda progress: task.run(progress, *needed),
-            on_end=lambda job: self._finish(key, job),
+            on_end=lambda job: self._finish(key, job, task.is_passing),
             on_partial=lambda _: self._announce(key),
             interactive=task.interactive,
         )
 
-    def _finish(self, key: str, job: Job[Any]) -> None:
+    def _finish(self, key: str, job: Job[Any], is_passing: bool) -> None:
         if self._jobs.get(key) is job:
             del self._jobs[key]
-            self._held[key] = _outcome_of(job)
+            self._held[key] = replace(_outcome_of(job), is_passing=is_passing)
             self._announce(key)
 
     def _announce(self, key: str) -> None:
@@ -112,7 +113,7 @@ class LiveResults:
             self._jobs.pop(key).cancel()
         for key in self._held.keys() - wanted:
             outcome = self._held.pop(key)
-            if not outcome.error:
+            if not (outcome.error or outcome.is_passing):
                 self._spare[key] = outcome
 
 

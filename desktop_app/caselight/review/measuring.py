@@ -1,6 +1,7 @@
 """Volume, uptake and radiomics of a case's structures, natively or in the first scan's frame."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, Literal
 
 from caselight.cases.case import Case
@@ -9,9 +10,10 @@ from caselight.contours.region import Region
 from caselight.contours.structure import Presence, Structure
 from caselight.imaging.series import Series
 from caselight.imaging.volume import Units, Volume
-from caselight.models.sources import Measured, Phase
+from caselight.models.sources import Measured, MeasuredChange, Phase
 from caselight.radiomics.features import Features
 from caselight.radiomics.settings import RadiomicsSettings, settings_for
+from caselight.registration.result import Registration
 from caselight.review.aligning import (
     contouring_grid,
     registration_of,
@@ -150,6 +152,17 @@ def measured_value(case: Case, results: Results, source: Measured) -> float:
     return value
 
 
+def measured_change(case: Case, results: Results, source: MeasuredChange) -> float:
+    ends = replace(source, phase=source.since), source
+    before, after = (measured_value(case, results, end) for end in ends)
+    first, last = (series_of(case, time_point_for(case, end.phase), source.image) for end in ends)
+    if (first.units, first.tracer) != (last.units, last.tracer):
+        raise MissingError(f"{first.label} and {last.label} differ in tracer or units.")
+    if source.in_percent and before <= 0:
+        raise MissingError(f"{source.quantity} is {before:g} at {source.since}: it has no ratio.")
+    return 100 * (after / before - 1) if source.in_percent else after - before
+
+
 def _time_point_of(case: Case, structure: Structure) -> TimePoint:
     return next(point for point in case.time_points if point.id == structure.time_point_id)
 
@@ -166,7 +179,10 @@ def _region_and_image(
 
 def _region_task(case: Case, structure: Structure, in_first_frame: bool) -> Task[Region]:
     region, point = structure.region, _time_point_of(case, structure)
-    if in_first_frame and (registration := registration_of(case, point)):
+    if in_first_frame:
+        # The first scan's own contour takes the same route, or one drawn on the coarse PET would
+        # keep its corners while the warped ones lose theirs, and that would read as a change.
+        registration = registration_of(case, point) or Registration()
         return warped_region_task(region, registration, contouring_grid(case, case.timeline[0]))
     return Task("Measuring", ("region", region), lambda _: region, interactive=True)
 

@@ -106,6 +106,7 @@ def _moved(slide: CaseSlide, file: SlideFile) -> CaseSlide:
 
 
 def _as_known(new: Series, known: Series) -> Series:
+    new = replace(new, tracer=known.tracer or new.tracer)
     if not new.is_dicom and new.units != known.units:
         new = with_units(new, known.units)
     return corrected(new, known.corrections) if new.pet else new

@@ -27,6 +27,8 @@ class Task(Generic[Result]):
     run: Callable[..., Result]
     needs: tuple["Task[Any]", ...] = ()
     interactive: bool = False
+    is_passing: bool = False
+    """Nothing will ask for it again once it has been replaced, so it is not kept for undo."""
 
     @cached_property
     def fingerprint(self) -> str:

@@ -84,8 +84,10 @@ def specimen_bags(case: Case, results: Results, source: SlideBag) -> SpecimenBag
 
         return without(whole, excluded)
 
-    kept = results.get(Task("Rescoring", ("without", key), exclude, interactive=True))
-    return SpecimenBags(whole, kept, key)
+    task = Task(
+        "Rescoring", ("without", key), exclude, interactive=True, is_passing=not whole.complete
+    )
+    return SpecimenBags(whole, results.get(task), key)
 
 
 def specimen_bag(case: Case, results: Results, source: SlideBag) -> Bag:

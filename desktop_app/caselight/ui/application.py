@@ -19,6 +19,8 @@ from caselight.ui.theme import apply_theme
 
 
 def prepare_application() -> QApplication:
+    # Python's 5 ms default would make each of a frame's many Qt calls wait on a busy worker.
+    sys.setswitchinterval(0.0003)
     application = QApplication.instance()
     if not isinstance(application, QApplication):
         # Several napari canvases share their shaders only if this is set first.

@@ -9,6 +9,7 @@ from PySide6.QtOpenGLWidgets import QOpenGLWidget
 from PySide6.QtWidgets import QMainWindow, QStackedWidget, QTabWidget
 
 from caselight.ui.commands import Command, CommandAction
+from caselight.ui.hand_over.commands import napari_commands
 from caselight.ui.opener import Opener
 from caselight.ui.panel import Panel, Workspace
 from caselight.ui.parts import PLACES, WORKSPACES
@@ -112,6 +113,7 @@ class MainWindow(QMainWindow):
             for group in (
                 switches,
                 *case_commands(self.workbench, self.opener),
+                napari_commands(self.workbench, lambda: self.workspace),
                 [*layout, shortcuts, leave],
             )
         )

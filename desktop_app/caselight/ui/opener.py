@@ -21,6 +21,7 @@ from caselight.ui.dialogs.units import ask_units
 from caselight.ui.shell.preferences import remember_case
 from caselight.ui.wording import patient_text
 from caselight.ui.workbench import Workbench
+from caselight.ui.workspaces.cohort.sources import StudyFiles
 from caselight.ui.workspaces.slides.files import import_annotations
 
 CASE_FILTER = f"Caselight case (*{SUFFIX})"
@@ -44,7 +45,9 @@ class Opener:
         others = [path.resolve() for path in paths if path not in cases]
         if cases and not self.open_case(cases[0]):
             return
-        if others and all(path.suffix.lower() in ANNOTATION_SUFFIXES for path in others):
+        if study_files := StudyFiles.among(others):
+            self._workbench.reveal_requested.emit(study_files)
+        elif others and all(path.suffix.lower() in ANNOTATION_SUFFIXES for path in others):
             import_annotations(self._workbench, others)
         elif others:
             self._survey(others)
@@ -91,6 +94,8 @@ class Opener:
 
     def may_leave(self) -> bool:
         """Work that could not be saved is never dropped unasked."""
+        if field := self._window.focusWidget():
+            field.clearFocus()  # What was being typed goes into the case that it was typed for.
         document = self._workbench.document
         if document is None or not document.save_problem:
             return True
@@ -176,7 +181,9 @@ class Opener:
             if imported.structures:
                 workbench.edit("importing contours", with_contours(workbench.case, imported))
                 if workbench.structure is None:
-                    workbench.reveal_requested.emit(workbench.case.structure(imported.structures[0].id))
+                    workbench.reveal_requested.emit(
+                        workbench.case.structure(imported.structures[0].id)
+                    )
             self._report(found, imported.notes)
 
         workbench.run("Reading contours", partial(imported_contours, case, found), finish)
@@ -188,7 +195,11 @@ class Opener:
         if not lines:
             return
         details = {"Show the list": partial(show_list, self._window, "Left out, and why", lines)}
-        if grave:
+        drawn = [s.path for s in found.skipped if s.path.suffix.lower() in (".geojson", ".xml")]
+        if drawn and found.slides and not grave:
+            choices = {"Import them": partial(import_annotations, self._workbench, drawn)}
+            self._workbench.tell("Annotation files came with the slides.", choices | details)
+        elif grave:
             more = f" (and {len(lines) - 1} more)" if len(lines) > 1 else ""
             self._workbench.complain(grave[0] + more, details if more else {})
         elif len(lines) == 1:

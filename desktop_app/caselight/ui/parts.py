@@ -9,12 +9,13 @@ from caselight.ui.panels.registration.panel import RegistrationPanel
 from caselight.ui.panels.risk.panel import RiskPanel
 from caselight.ui.panels.timeline.panel import TimelinePanel
 from caselight.ui.shell.docks import Area, Place
+from caselight.ui.workspaces.cohort.workspace import CohortWorkspace
 from caselight.ui.workspaces.petct.workspace import PetCtWorkspace
 from caselight.ui.workspaces.slides.patch_panel import PatchPanel
 from caselight.ui.workspaces.slides.regions_panel import RegionsPanel
 from caselight.ui.workspaces.slides.workspace import SlidesWorkspace
 
-WORKSPACES: tuple[type[Workspace], ...] = (PetCtWorkspace, SlidesWorkspace)
+WORKSPACES: tuple[type[Workspace], ...] = (PetCtWorkspace, SlidesWorkspace, CohortWorkspace)
 
 PLACES = (
     Place(Area.LeftDockWidgetArea, (CasePanel, ClinicalPanel, RegistrationPanel), (260, 600)),

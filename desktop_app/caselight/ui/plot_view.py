@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import Any
 
 import numpy as np
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QPoint, QRect, Qt, Signal
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QWidget
 
@@ -28,6 +28,7 @@ _DASHES = {
 }
 _SYMBOLS = {"circle": "o", "square": "s", "diamond": "d", "down": "t", "up": "t1", "tick": "|"}
 _LEAST_LIGHTNESS = 0.58
+_MANY_POINTS = 500
 
 
 class PlotView(QWidget):
@@ -40,6 +41,8 @@ class PlotView(QWidget):
         self.chart: Any = None
         """pyqtgraph's ``PlotWidget``, once a plot has been shown."""
         self._ring: Any = None
+        self._ids: list[str] = []
+        self._places: Array = np.empty((0, 2))
         self._last_clicked = ""
         self.setLayout(column())
         self.setMinimumHeight(70)
@@ -53,8 +56,12 @@ class PlotView(QWidget):
         item.clear()
         item.legend.clear()
         self.chart.setVisible(plot is not None)
+        named = [m for m in (plot.marks if plot else ()) if isinstance(m, plots.Points) and m.ids]
+        self._ids = [name for mark in named for name in mark.ids]
         if plot is None:
             return
+        places = [np.c_[_placed(mark.x, plot.x), _placed(mark.y, plot.y)] for mark in named]
+        self._places = np.concatenate([np.empty((0, 2)), *places])
         item.setTitle(html.escape(plot.title) or None, color=COLOURS["text"], size="9pt")
         for mark in (*plot.marks, *_forest_marks(plot)):
             for graphic in _graphics(mark, plot):
@@ -63,7 +70,7 @@ class PlotView(QWidget):
                     graphic.sigClicked.connect(self._clicked)
             if not isinstance(mark, plots.Rule) and (text := getattr(mark, "label", "")):
                 item.legend.addItem(pg.PlotDataItem(pen=_pen(mark.colour, 3)), html.escape(text))
-        self._ring = pg.ScatterPlotItem(size=13, brush=None, pen=_pen(COLOURS["text"], 2))
+        self._ring = pg.ScatterPlotItem(brush=None)
         self._ring.setAcceptedMouseButtons(Qt.MouseButton.NoButton)
         item.addItem(self._ring, ignoreBounds=True)
         rows = tuple(f"{row.label}  {row.text}".strip() for row in plot.forest)
@@ -74,16 +81,31 @@ class PlotView(QWidget):
 
     def highlight(self, ids: Collection[str]) -> None:
         """Ring the points that have these IDs."""
-        if plot := self.plot:
-            ringed = [
-                (x, y)
-                for mark in plot.marks
-                if isinstance(mark, plots.Points) and mark.ids and ids
-                for x, y, name in zip(mark.x, mark.y, mark.ids, strict=True)
-                if name in ids
-            ]
-            x, y = np.reshape(ringed, (-1, 2)).T
-            self._ring.setData(_placed(x, plot.x), _placed(y, plot.y))
+        if self.plot:
+            x, y = self._places[np.fromiter(map(ids.__contains__, self._ids), bool)].T
+            size, width = (13, 2) if len(x) < _MANY_POINTS / 10 else (6, 1)
+            self._ring.setData(x, y, size=size, brush=None, pen=_pen(COLOURS["text"], width))
+
+    def pixel_of(self, name: str) -> QPoint:
+        """Where the point with this ID is drawn, in the chart."""
+        return QPoint(*self._pixels()[self._ids.index(name)].round().astype(int).tolist())
+
+    def ids_within(self, area: QRect) -> list[str]:
+        x, y = self._pixels().T
+        inside = (x >= area.left()) & (x <= area.right()) & (y >= area.top()) & (y <= area.bottom())
+        return [self._ids[index] for index in np.flatnonzero(inside).tolist()]
+
+    def id_near(self, pixel: QPoint, reach: float = 8) -> str:
+        distances = np.hypot(*(self._pixels() - (pixel.x(), pixel.y())).T)
+        is_near = len(distances) and np.nanmin(distances) <= reach
+        return self._ids[np.nanargmin(distances)] if is_near else ""
+
+    def _pixels(self) -> Array:
+        box = self.chart.getViewBox()
+        box.updateMatrix()
+        to_view = box.childGroup.sceneTransform() * self.chart.viewportTransform()
+        scale, shift = (to_view.m11(), to_view.m22()), (to_view.dx(), to_view.dy())
+        return np.asarray(self._places * scale + shift)
 
     def _make_chart(self) -> None:
         import pyqtgraph as pg
@@ -127,7 +149,8 @@ def _graphics(mark: plots.Mark, plot: Plot) -> list[Any]:
             return [pg.FillBetweenItem(*edges, brush=wash)]
         case plots.Points():
             x, y = _placed(mark.x, plot.x), _placed(mark.y, plot.y)
-            size, symbol = 7 if len(x) < 500 else 4, _SYMBOLS[mark.symbol]
+            count = sum(len(each.x) for each in plot.marks if isinstance(each, plots.Points))
+            size, symbol = 7 if count < _MANY_POINTS else 4, _SYMBOLS[mark.symbol]
             data = list(mark.ids) or None
             dots = pg.ScatterPlotItem(
                 x, y, symbol=symbol, size=size, pen=None, brush=shade, data=data

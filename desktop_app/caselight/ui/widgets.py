@@ -103,7 +103,7 @@ def number_box(
     widget.setValue(value)
     widget.setKeyboardTracking(False)
     widget.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-    widget.editingFinished.connect(widget.clearFocus)
+    widget.editingFinished.connect(lambda: widget.clearFocus())
     return widget
 
 

@@ -40,6 +40,7 @@ class Notice:
 class Workbench(QObject):
     changed = Signal()
     """The case or the selection changed."""
+    edited = Signal()
     switched = Signal()
     """Another case was opened, or the case was closed."""
     results_arrived = Signal(object)
@@ -58,6 +59,8 @@ class Workbench(QObject):
         super().__init__(parent)
         self.document: CaseDocument | None = None
         self.selection = Selection()
+        self.is_blinded = False
+        """The open study hides scores, so that they cannot sway a contour."""
         self._delivered.connect(self._call, Qt.ConnectionType.QueuedConnection)
         self.jobs = JobRunner(self._delivered.emit)
         self.live = LiveResults(self.jobs, self.results_arrived.emit)
@@ -90,6 +93,7 @@ class Workbench(QObject):
         """One step of the undo history, saved at once. The label follows "Undo" in the menu."""
         if self.document:
             self.document.edit(label, case)
+            self.edited.emit()
 
     def undo(self) -> None:
         if self.document:

@@ -8,15 +8,13 @@ from typer import Option
 from caselight.cli.options import MASK, AsJson, Image, SeriesUid, StatedUnits, StructureName
 from caselight.cli.output import print_json, terminal_progress
 from caselight.runtime.errors import InputError
+from caselight.runtime.files import protect_sources
 from caselight.runtime.progress import Progress
 
 
 class DicomFormat(StrEnum):
     RTSTRUCT = "rtstruct"
     SEG = "seg"
-
-
-from caselight.runtime.files import protect_sources
 
 
 def command(

@@ -49,7 +49,11 @@ def draw_text(
 
 
 def draw_scale_bar(
-    painter: QPainter, area: QRectF, pixels_per_mm: float, shade: QColor | None = None
+    painter: QPainter,
+    area: QRectF,
+    pixels_per_mm: float,
+    shade: QColor | None = None,
+    ground: QColor | None = None,
 ) -> None:
     """A round length of up to a quarter of the width, in the bottom left corner."""
     longest_mm = min(area.width() / 4, 140) / pixels_per_mm
@@ -58,9 +62,14 @@ def draw_scale_bar(
     start = area.bottomLeft()
     end = start + QPointF(length_mm * pixels_per_mm, 0)
     tick = QPointF(0, -4)
+    text = f"{length_mm:g} mm" if length_mm >= 1 else f"{length_mm * 1000:g} µm"
+    if ground:
+        metrics = painter.fontMetrics()
+        width = max(end.x() - start.x(), metrics.horizontalAdvance(text) + 4)
+        marked = QRectF(start.x(), start.y() - metrics.height(), width, metrics.height())
+        painter.fillRect(marked.adjusted(-4, -4, 5, 5), ground)
     painter.setPen(pen(shade or colour("text")))
     painter.drawPolyline([start + tick, start, end, end + tick])
-    text = f"{length_mm:g} mm" if length_mm >= 1 else f"{length_mm * 1000:g} µm"
     draw_text(painter, area.adjusted(3, 0, 0, -3), Align.AlignLeft | Align.AlignBottom, text, shade)
 
 

@@ -89,19 +89,19 @@ class Docks:
             for panel in self.panels:
                 if (dock := self._docks[type(panel)]).isVisible():
                     (self._in_front.add if panel.is_shown else self._in_front.discard)(dock)
-        for kind, dock in reversed(self._docks.items()):
-            is_useful = workspace_title is not None and (
-                not kind.workspaces or workspace_title in kind.workspaces
-            )
-            is_useful = is_useful and kind in self._concerned
+        for kind, dock in self._docks.items():
+            is_here = not kind.workspaces or workspace_title in kind.workspaces
+            is_useful = workspace_title is not None and is_here and kind in self._concerned
             if is_useful and dock in self._hidden:
                 self._hidden.remove(dock)
                 dock.show()
-                if dock in self._in_front:
-                    dock.raise_()
             elif not is_useful and not dock.isHidden():
                 self._hidden.append(dock)
                 dock.hide()
+        for place in self._places:
+            tabs = [self._docks[kind] for kind in place.panels if not self._docks[kind].isHidden()]
+            if tabs:
+                next((dock for dock in tabs if dock in self._in_front), tabs[0]).raise_()
         QTimer.singleShot(0, self._window, self._size_once_shown)
 
     def show_all_that_were_open(self) -> None:

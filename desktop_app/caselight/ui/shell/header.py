@@ -13,6 +13,7 @@ from caselight.ui.workbench import Workbench
 class Header(QToolBar):
     def __init__(self, workbench: Workbench, workspaces: Sequence[QAction]) -> None:
         super().__init__("Header", movable=False)
+        self.setObjectName("Header")
         self._workbench = workbench
         self.identity = ElidedLabel("heading")
         self.synthetic = label("Synthetic", "badge")

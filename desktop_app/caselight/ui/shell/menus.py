@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QDialog, QMenu, QMenuBar, QTreeWidget, QTreeWidget
 from caselight.ui.commands import CommandAction
 from caselight.ui.widgets import column
 
-MENUS = ("File", "Edit", "View", "Contour", "Slide", "Help")
+MENUS = ("File", "Edit", "View", "Contour", "Slide", "Study", "Help")
 GESTURES = (
     ("Next slice (on a slide, zoom)", "Wheel, ↑ ↓"),
     ("Zoom", "Ctrl+wheel, right-drag"),

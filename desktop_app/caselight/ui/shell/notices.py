@@ -29,6 +29,11 @@ class NoticeBar(QFrame):
         set_role(self, "problem-notice" if notice.is_problem else "notice")
         self.show()
 
+    def drop_complaint(self) -> None:
+        """A complaint that offers no way on is outdated by the user's next edit."""
+        if self.property("role") == "problem-notice" and not self._choices.count():
+            self.hide()
+
     def _dismissing(self, choice: Callable[[], object]) -> Callable[[], None]:
         def choose() -> None:
             self.hide()

@@ -34,8 +34,8 @@ class RadiomicsPanel(Panel):
         super().__init__(workbench)
         self.series: FeatureSeries | None = None
         self._custom: RadiomicsSettings | None = None
-        self._interval = ""
-        self.image = choice(("PET", "CT"), lambda _: self.refresh_soon(), "The image to measure")
+        self._interval, self._wanted_image = "", "PET"
+        self.image = choice(("PET", "CT"), self._pick_image, "The image to measure")
         self.preset = choice((STANDARD, *_NAMED, FROM_FILE), self._pick_preset, "The feature set")
         self.preset.setFixedWidth(self.image.sizeHint().width() + 12)
         self.preset.view().setMinimumWidth(self.preset.sizeHint().width())
@@ -65,9 +65,11 @@ class RadiomicsPanel(Panel):
     def refresh(self, case: Case, results: Results) -> None:
         lesion_id = self.workbench.selection.lesion_id
         lesion = next((s for s in case.structures if s.lesion_id == lesion_id), None)
-        has_pet = any(map(case.pet, case.timeline))
-        if not has_pet or not any(map(case.anatomy, case.timeline)):
-            self.image.setCurrentText("PET" if has_pet else "CT")
+        has_pet, has_ct = (any(map(pick, case.timeline)) for pick in (case.pet, case.anatomy))
+        self.image.setEnabled(has_pet and has_ct)
+        self.image.setCurrentText(
+            self._wanted_image if has_pet == has_ct else "PET" if has_pet else "CT"
+        )
         self.series = series = feature_series(case, results, self._request(case, lesion_id))
         intervals = series.intervals
         title = self._interval if self._interval in intervals else next(iter(intervals), "")
@@ -77,7 +79,7 @@ class RadiomicsPanel(Panel):
             if self.warped.isChecked() and case.timeline
             else ""
         )
-        facts = lesion and lesion.name, series.units, frame, title and f"Δ is {title}"
+        facts = lesion.name if lesion else "", series.units, frame, title and f"Δ is {title}"
         problems = [column.problem for column in series.columns if column.problem][:1]
         about = ". ".join([" · ".join(filter(None, facts)), *problems])
         self.subject.setText(about if lesion else "Draw or select a structure.")
@@ -128,6 +130,10 @@ class RadiomicsPanel(Panel):
         menu.clear()
         for title in self.series.intervals if self.series else ():
             menu.addAction(literal(title), partial(pick, title))
+
+    def _pick_image(self, name: str) -> None:
+        self._wanted_image = name
+        self.refresh_soon()
 
     def _pick_preset(self, name: str) -> None:
         self._custom = None

@@ -1,6 +1,7 @@
 """A registration's checks, each with its TG-132 tolerance and whether it is met."""
 
 from collections.abc import Sequence
+from itertools import count
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
@@ -12,6 +13,7 @@ from caselight.ui.wording import number_text
 if TYPE_CHECKING:
     from caselight.registration.checks import Check
 
+_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 _MARKS = {True: ("✓ ", "good"), False: ("✗ ", "warning"), None: ("", "muted")}
 
 
@@ -30,15 +32,17 @@ class Figures(QWidget):
             return
         self.checks = checks
         empty(self._grid)
-        self._grid.addWidget(label("TG-132", "muted"), 0, 2, Qt.AlignmentFlag.AlignRight)
-        for line, check in enumerate(checks, 1):
-            mark, role = _MARKS[check.passed]
-            name = label(check.name, wrap=True)
-            value = label(
-                f"{number_text(check.value, 1 if check.unit else 2)} {check.unit}".strip()
-            )
-            self._grid.addWidget(name, line, 0)
-            self._grid.addWidget(value, line, 1, Qt.AlignmentFlag.AlignRight)
-            self._grid.addWidget(
-                label(mark + check.tolerance, role), line, 2, Qt.AlignmentFlag.AlignRight
-            )
+        self._grid.addWidget(label("TG-132", "muted"), 0, 2, _RIGHT)
+        lines, subject = count(1), ""
+        for check in checks:
+            of, _, name = check.name.rpartition(": ")
+            if of != subject:
+                self._grid.addWidget(
+                    label(subject := of, "heading", wrap=True), next(lines), 0, 1, 3
+                )
+            line, (mark, role) = next(lines), _MARKS[check.passed]
+            value = f"{number_text(check.value, 1 if check.unit else 2)} {check.unit}".strip()
+            tolerance = check.tolerance.removesuffix(check.unit).strip()
+            self._grid.addWidget(label(name, wrap=True), line, 0)
+            self._grid.addWidget(label(value), line, 1, _RIGHT)
+            self._grid.addWidget(label(mark + tolerance, role), line, 2, _RIGHT)

@@ -13,6 +13,7 @@ from caselight.runtime.arrays import Array
 from caselight.ui.canvas.canvas import WHEEL_NOTCH, Canvas
 from caselight.ui.canvas.drawing import MARGIN, Align, draw_colour_bar, draw_text, pen
 from caselight.ui.theme import colour
+from caselight.ui.wording import significant_text
 from caselight.ui.workbench import Workbench
 from caselight.ui.workspaces.petct.content import Content
 from caselight.ui.workspaces.petct.view import View
@@ -77,12 +78,17 @@ class Pane(Canvas):
         for edge, letter in zip(edges, plane.letters, strict=True):
             draw_text(painter, inner, edge, letter, ink)
         left_half = inner.adjusted(0, 0, -inner.width() / 2 - 10, 0)
-        draw_text(painter, left_half, Align.AlignLeft | Align.AlignTop, content.caption, ink)
+        caption = content.caption
+        if self.fontMetrics().horizontalAdvance(caption.partition("\n")[0]) > left_half.width():
+            caption = caption.replace(" · ", "\n")
+        draw_text(painter, left_half, Align.AlignLeft | Align.AlignTop, caption, ink)
         draw_text(painter, inner, Align.AlignRight | Align.AlignTop, corner, ink)
         if (scene := self.scene) and scene.pet:
             window, units = scene.pet.window, scene.pet.volume.units
-            top = f"{'SUV' if units == Units.SUV else units} {window.high:.3g}"
-            draw_colour_bar(painter, inner, scene.pet_colours, (f"{window.low:.3g}", top), ink)
+            top = f"{'SUV' if units == Units.SUV else units} {significant_text(window.high)}"
+            draw_colour_bar(
+                painter, inner, scene.pet_colours, (significant_text(window.low), top), ink
+            )
         elif scene and scene.legend:
             draw_colour_bar(painter, inner, *scene.legend, ink)
         if content.message:

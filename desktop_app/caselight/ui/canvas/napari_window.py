@@ -1,0 +1,53 @@
+"""napari's own window, with its layer list and plugins."""
+
+from collections.abc import Hashable, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+from PySide6.QtWidgets import QWidget
+
+from caselight.review.painted_labels import PaintedLayer
+from caselight.runtime.errors import InputError
+
+if TYPE_CHECKING:
+    from caselight.rendering.napari_layers import LayerData
+
+
+class NapariWindow:
+    """It stays open when Caselight's window closes, since it may hold work of its own."""
+
+    def __init__(self, title: str, layers: Sequence["LayerData"]) -> None:
+        from napari import Viewer
+        from napari.layers import Layer
+
+        self.viewer = Viewer(title=title, show_welcome_screen=False)
+        added = [self.viewer.add_layer(Layer.create(*layer)) for layer in layers]
+        self.layer_ids: list[Hashable] = [layer.unique_id for layer in added]
+
+    def show_point(self, point_mm: Sequence[float]) -> None:
+        self.viewer.dims.axis_labels = ("S", "P", "L")
+        self.viewer.dims.point = tuple(point_mm[::-1])
+
+    def look_at(self, centre: tuple[float, float], zoom: float) -> None:
+        camera = self.viewer.scene.camera
+        camera.center, camera.zoom = (0, *centre[::-1]), zoom
+
+    def select(self, index: int) -> None:
+        self.viewer.layers.selection.active = self.viewer.layers[index]
+
+    def add_panel(self, title: str, panel: QWidget) -> None:
+        self.viewer.window.add_dock_widget(panel, name=title, area="left")
+
+    def chosen_labels(self) -> tuple[Hashable, PaintedLayer]:
+        """The selected layer, with an ID that outlasts a change of its name."""
+        from napari.layers import Labels
+
+        layer = self.viewer.layers.selection.active
+        if not isinstance(layer, Labels):
+            raise InputError("Select one Labels layer in the list above.")
+        origin = np.zeros(layer.ndim)
+        start, *steps = (layer.data_to_world(at) for at in (origin, *np.eye(layer.ndim)))
+        to_world = np.eye(layer.ndim + 1)
+        to_world[:-1, :-1], to_world[:-1, -1] = np.subtract(steps, start).T, start
+        labels = layer.data[0] if layer.multiscale else layer.data
+        return layer.unique_id, PaintedLayer(layer.name, labels, to_world)
