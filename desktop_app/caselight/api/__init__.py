@@ -1,0 +1,1 @@
+"""The functions that ``import caselight`` offers: plain arguments in front of the library."""
