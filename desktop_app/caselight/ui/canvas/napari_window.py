@@ -36,7 +36,7 @@ class NapariWindow:
         self.viewer.layers.selection.active = self.viewer.layers[index]
 
     def add_panel(self, title: str, panel: QWidget) -> None:
-        self.viewer.window.add_dock_widget(panel, name=title, area="left")
+        self.viewer.window.add_dock_widget(panel, name=title, area="top")
 
     def chosen_labels(self) -> tuple[Hashable, PaintedLayer]:
         """The selected layer, with an ID that outlasts a change of its name."""
@@ -44,7 +44,7 @@ class NapariWindow:
 
         layer = self.viewer.layers.selection.active
         if not isinstance(layer, Labels):
-            raise InputError("Select one Labels layer in the list above.")
+            raise InputError("Select one Labels layer in the layer list.")
         origin = np.zeros(layer.ndim)
         start, *steps = (layer.data_to_world(at) for at in (origin, *np.eye(layer.ndim)))
         to_world = np.eye(layer.ndim + 1)

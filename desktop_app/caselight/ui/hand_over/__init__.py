@@ -1,0 +1,1 @@
+"""“Open in napari”: the current view goes out, and labels come back."""

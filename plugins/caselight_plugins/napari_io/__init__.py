@@ -1,0 +1,1 @@
+"""Caselight's readers, offered to plain napari."""
