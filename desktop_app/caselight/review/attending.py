@@ -1,5 +1,6 @@
 """An attention model's view of a specimen: score, galleries and maps, all from one bag."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,7 +16,7 @@ from caselight.pathology.bag import Attention, Tile
 from caselight.pathology.gallery import Patch, highest, lowest, similar
 from caselight.rendering.heatmap import MapKind, heatmap, left_out_map
 from caselight.rendering.picture import Picture
-from caselight.review.results import Results, Task
+from caselight.review.results import Result, Results, Task
 from caselight.review.scoring import situation_of
 from caselight.review.specimens import SpecimenBags, specimen_bags, specimen_slides
 from caselight.runtime.arrays import Array
@@ -102,7 +103,7 @@ def review_specimen(case: Case, results: Results, model: RiskModel) -> SpecimenR
         return _Pooled(score, attention, before, *galleries, squares)
 
     key = fingerprint("attention", model.id, model.version, bags)
-    pooled = results.get(Task("Scoring", (key,), pool, interactive=True))
+    pooled = results.get(_quick("Scoring", (key,), pool, bags))
     score = score_model(model, situation_of(case), lambda _: bags.kept, lambda *_: pooled.score)
     before = pooled.before if score.prediction else None
     return SpecimenReview(
@@ -123,16 +124,22 @@ def map_task(
         return Picture(drawn.rgba, (drawn.x, drawn.y), (drawn.cell, drawn.cell))
 
     reads = ("heatmap", review, slide_id, kind, threshold)
-    return Task("Drawing the map", reads, draw, interactive=True)
+    return _quick("Drawing the map", reads, draw, review.bags)
 
 
 def similar_task(review: SpecimenReview, tile: Tile) -> Task[tuple[Patch, ...]]:
-    return Task(
+    return _quick(
         "Finding similar patches",
         ("similar", review, tile),
         lambda _: similar(review.bags.kept, review.attention, tile, GALLERY_SIZE),
-        interactive=True,
+        review.bags,
     )
+
+
+def _quick(
+    title: str, reads: tuple[object, ...], run: Callable[[Progress], Result], bags: SpecimenBags
+) -> Task[Result]:
+    return Task(title, reads, run, interactive=True, is_passing=not bags.whole.complete)
 
 
 def _reads_only_slides(model: RiskModel) -> bool:

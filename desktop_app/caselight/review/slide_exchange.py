@@ -5,8 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from caselight.cases.case import Case
+from caselight.cases.records import CaseSlide
 from caselight.cases.slide_records import Exclusion
-from caselight.pathology.bag import Attention, Tile
+from caselight.pathology.bag import Attention, Rectangle, Tile
 from caselight.pathology.regions import SlideRegion, outline
 from caselight.pathology.slide_file import SlideFile
 from caselight.pathology.tags import PatchTag, write_tags
@@ -15,29 +16,32 @@ from caselight.runtime.files import free_path
 from caselight.runtime.progress import SILENT, Progress
 
 ANNOTATION_SUFFIXES = (".geojson", ".json", ".xml")
-MOST_REGIONS = 20_000
+MOST_REGIONS = 10_000
 
 
-def read_annotations(paths: Sequence[Path], file: SlideFile) -> tuple[SlideRegion, ...]:
-    """An annotation file names no slide, so one that lies off this slide is refused."""
+def slide_for(path: Path, case: Case, on_show: CaseSlide) -> CaseSlide:
+    """The slide that an annotation file is named after or, failing that, the one on show."""
+    named = [slide for slide in case.slides if path.stem in (slide.name, slide.file.name)]
+    return named[0] if len(named) == 1 else on_show
+
+
+def read_annotations(path: Path, file: SlideFile) -> tuple[SlideRegion, ...]:
+    """Nothing inside such a file names its slide, so one that lies off this slide is refused."""
     from caselight.pathology.annotation_files import read_regions
 
-    origin, regions = _scanned_origin(file), list[SlideRegion]()
-    for path in paths:
-        if not (found := read_regions(path, file.id, origin)):
-            raise InputError(f"{path.name} holds no annotations.")
-        if len(found) > MOST_REGIONS:
-            raise InputError(
-                f"{path.name} holds {len(found):,} shapes, and at most {MOST_REGIONS:,} can be "
-                "imported. Export the annotations without the detected cells."
-            )
-        points = (point for region in found for ring in region.paths for point in ring)
-        if not any(0 <= x <= file.width and 0 <= y <= file.height for x, y in points):
-            raise InputError(
-                f"Everything in {path.name} lies outside {file.name}. It is of another slide."
-            )
-        regions += found
-    return tuple(regions)
+    if not (regions := read_regions(path, file.id, _scanned_origin(file))):
+        raise InputError(f"{path.name} holds no annotations.")
+    if len(regions) > MOST_REGIONS:
+        raise InputError(
+            f"{path.name} holds {len(regions):,} shapes, and at most {MOST_REGIONS:,} can be "
+            "imported. Export the annotations without the detected cells."
+        )
+    whole = outline(Rectangle(file.id, 0, 0, file.width, file.height))
+    if not any(region.shape().intersects(whole) for region in regions):
+        raise InputError(
+            f"Everything in {path.name} lies outside {file.name}. It is of another slide."
+        )
+    return regions
 
 
 def as_region(area: Tile | SlideRegion) -> SlideRegion:

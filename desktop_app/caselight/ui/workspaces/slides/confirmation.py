@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QComboBox, QFrame, QLineEdit
 
 from caselight.cases.case import Case
@@ -23,6 +24,8 @@ from caselight.ui.workbench import Workbench
 
 
 class Confirmation(QFrame):
+    answered = Signal()
+
     def __init__(self, workbench: Workbench) -> None:
         super().__init__()
         self._workbench = workbench
@@ -43,7 +46,7 @@ class Confirmation(QFrame):
         for field in (self.patient, self.mpp):
             field.setAccessibleName(field.placeholderText())
             field.returnPressed.connect(self._one.click)
-        set_role(self, "notice")
+        set_role(self, "question")
         workbench.switched.connect(self._start_afresh)
         self.hide()
 
@@ -103,6 +106,7 @@ class Confirmation(QFrame):
         if case.patient is None and (patient_id := self.patient.text().strip()):
             case = replace(case, patient=Patient(patient_id))
         self._close()
+        self.answered.emit()
         self._workbench.edit(f"confirming the slide{'s' * is_for_all}", case)
 
     def _remove_slide(self) -> None:
@@ -112,15 +116,14 @@ class Confirmation(QFrame):
 
     def _say(self, text: str, is_problem: bool = False) -> None:
         self.question.setText(text)
-        set_role(self, "problem-notice" if is_problem else "notice")
+        set_role(self, "problem-notice" if is_problem else "question")
 
     def _close(self) -> None:
-        self._reopened = None
+        self._slide = self._reopened = None
         self.mpp.clear()
         self.hide()
 
     def _start_afresh(self) -> None:
-        self._slide = None
         self.patient.clear()
         self._close()
 

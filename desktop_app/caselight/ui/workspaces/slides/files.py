@@ -12,7 +12,12 @@ from caselight.models.contract import RiskModel
 from caselight.pathology.regions import SlideRegion
 from caselight.rendering.tile_cache import opaque
 from caselight.review.attending import SpecimenReview, source_of
-from caselight.review.slide_exchange import export_slide_work, read_annotations, write_annotations
+from caselight.review.slide_exchange import (
+    export_slide_work,
+    read_annotations,
+    slide_for,
+    write_annotations,
+)
 from caselight.review.slide_work import with_regions
 from caselight.runtime.arrays import Array
 from caselight.runtime.errors import InputError
@@ -32,21 +37,38 @@ def choose_annotations(parent: QWidget, workbench: Workbench) -> None:
 
 
 def import_annotations(workbench: Workbench, paths: Sequence[Path]) -> None:
-    """Onto the slide that is on show."""
-    if (slide := workbench.slide) is None:
+    """A file that cannot be used is named, and the others go on."""
+    if (on_show := workbench.slide) is None:
         workbench.complain("These are annotations. Open the slide that they were drawn on first.")
         return
+    homes = {path: slide_for(path, workbench.case, on_show) for path in paths}
+    problems: list[str] = []
 
-    def add(regions: tuple[SlideRegion, ...]) -> None:
-        if workbench.case.slide(slide.id):
-            case = with_regions(workbench.case, regions)
-            count = len(case.slide_regions) - len(workbench.case.slide_regions)
-            workbench.edit("importing annotations", case)
-            workbench.reveal_requested.emit(slide)
+    def read(progress: Progress) -> list[SlideRegion]:
+        regions: list[SlideRegion] = []
+        for done, (path, slide) in enumerate(homes.items()):
+            progress.update(done / len(homes))
+            try:
+                regions += read_annotations(path, slide.file)
+            except InputError as error:
+                problems.append(str(error))
+        return regions
+
+    def add(regions: list[SlideRegion]) -> None:
+        before = workbench.case
+        slides = [slide for slide in before.slides if any(r.slide == slide.id for r in regions)]
+        case = with_regions(before, (region for region in regions if before.slide(region.slide)))
+        workbench.edit("importing annotations", case)
+        lines = problems[:1] + [f"And {len(problems) - 1} more failed."] * (len(problems) > 1)
+        if slides:
+            workbench.reveal_requested.emit(slides[0])
             workbench.panel_requested.emit("Regions")
-            workbench.tell(f"Added {count:,} new region{'s' * (count != 1)} to {slide.name}.")
+            count = len(case.slide_regions) - len(before.slide_regions)
+            where = slides[0].name if len(slides) == 1 else f"{len(slides)} slides"
+            lines.insert(0, f"Added {count:,} new region{'s' * (count != 1)} to {where}.")
+        (workbench.complain if problems else workbench.tell)(" ".join(lines))
 
-    workbench.run("Reading annotations", lambda _: read_annotations(paths, slide.file), add)
+    workbench.run("Reading annotations", read, add)
 
 
 def export_annotations(parent: QWidget, workbench: Workbench) -> None:

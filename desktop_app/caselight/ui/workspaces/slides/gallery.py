@@ -66,7 +66,13 @@ class Gallery(QListWidget):
                 self._place = place
                 if chosen != was_chosen:
                     self.scrollToItem(self.item(place))
+        self.ask_for_pictures()
         self.viewport().update()
+
+    def ask_for_pictures(self) -> None:
+        first = self.horizontalScrollBar().value() // CELL_PX
+        in_view = self.entries[first : first + self.width() // CELL_PX + 3]
+        self.feed.want(self, [self.square_of(entry) for entry in in_view])
 
     def start_over(self) -> None:
         self._place = -1
@@ -108,11 +114,10 @@ class _Painter(QStyledItemDelegate):
         painter.save()
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
         painter.fillRect(area, colour("raised"))
-        square = gallery.square_of(entry)
-        if (rgba := gallery.feed.cache.get(square)) is not None:
+        if (rgba := gallery.feed.cache.get(gallery.square_of(entry))) is not None:
             painter.drawImage(area, image_of(rgba))
         else:
-            gallery.feed.want((gallery, index.row()), [square])
+            gallery.ask_for_pictures()
         chip = draw_chip(painter, area.topLeft(), entry.caption)
         bottom = QPointF(area.left(), area.bottom() - chip.height())
         draw_chip(painter, bottom, entry.tag, int(area.width()))

@@ -1,13 +1,15 @@
 """What is drawn over a slide: regions, exclusions, tags and the chosen patch."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QBrush, QColor, QPainter, QPainterPath, QTransform
 
 from caselight.cases.case import Case
+from caselight.cases.records import CaseSlide
 from caselight.pathology.bag import Tile
 from caselight.pathology.regions import SlideRegion
 from caselight.review.slide_exchange import as_region
@@ -18,50 +20,64 @@ from caselight.ui.theme import colour
 # Dark enough to stand out on glass and on eosin, and told apart without red and green.
 REGION, TAGGED, INCLUDED = QColor(0, 90, 181), QColor(40, 40, 40), QColor(0, 128, 94)
 EXCLUDED, CHOSEN = QColor(200, 70, 0), QColor(255, 214, 0)
+GROUND = QColor(14, 17, 22, 205)
+WIDEST_CHIP_PX = 320
+MOST_BOLD_MARKS = 100
 LABELLED_FROM_PX = 60
 MOST_LABELS = 60
 PICK_PX = 5
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True)
 class Mark:
     """``id`` is empty for a mark that cannot be chosen."""
 
     id: str
     region: SlideRegion
-    path: QPainterPath
-    bounds: QRectF
+    mpp: float | None
     shade: QColor
     name: str
     is_measured: bool = False
     is_hatched: bool = False
 
+    @cached_property
+    def path(self) -> QPainterPath:
+        return path_of(self.region)
 
-def marks_on(case: Case, slide_id: str, reader: str) -> list[Mark]:
-    return [
-        Mark(mark_id, region, path, path.boundingRect().adjusted(-1, -1, 1, 1), shade, name, *flags)
-        for mark_id, region, shade, name, *flags in _described(case, reader)
-        if region.slide == slide_id and (path := path_of(region)) is not None
-    ]
+    @cached_property
+    def bounds(self) -> QRectF:
+        return self.path.boundingRect().adjusted(-1, -1, 1, 1)
+
+    @cached_property
+    def caption(self) -> str:
+        size = region_size(self.region, self.mpp) if self.is_measured else ""
+        return " · ".join(filter(None, (self.name, size)))
 
 
-def _described(
-    case: Case, reader: str
-) -> Iterator[tuple[str, SlideRegion, QColor, str, bool, bool]]:
+def marks_on(case: Case, slide: CaseSlide, reader: str, before: Sequence[Mark]) -> list[Mark]:
+    """Those that have not changed keep the paths and sizes that were worked out for them."""
+    known = {mark.id: mark for mark in before}
+    marks = (m for m in _marks(case, slide.file.mpp, reader) if m.region.slide == slide.id)
+    return [known[mark.id] if known.get(mark.id) == mark else mark for mark in marks]
+
+
+def _marks(case: Case, mpp: float | None, reader: str) -> Iterator[Mark]:
     for tag in tags_by(case, reader).values():
-        yield "", tag.as_region(), TAGGED, tag.tag or "Note", False, False
+        yield Mark("", tag.as_region(), mpp, TAGGED, tag.tag or "Note")
     for region in case.slide_regions:
         shade = QColor(*region.colour) if region.colour else REGION
-        yield region.id, region, shade, region.name or region.classification, True, False
+        name = region.name or region.classification
+        yield Mark(region.id, region, mpp, shade, name, is_measured=True)
     for inclusion in case.inclusions:
-        yield inclusion.id, inclusion.area, INCLUDED, "Included", False, False
+        yield Mark(inclusion.id, inclusion.area, mpp, INCLUDED, "Included")
     for one in case.exclusions:
-        yield one.id, as_region(one.area), EXCLUDED, f"Excluded: {one.reason}", False, True
+        name = f"Excluded: {one.reason}"
+        yield Mark(one.id, as_region(one.area), mpp, EXCLUDED, name, is_hatched=True)
 
 
 def path_of(region: SlideRegion) -> QPainterPath:
     path = QPainterPath()
-    for points in region.paths:
+    for points in filter(None, region.paths):
         path.addPolygon(polygon_of(np.array(points, float)))
         if region.kind == "area":
             path.closeSubpath()
@@ -87,22 +103,22 @@ def mark_at(marks: list[Mark], point: QPointF, zoom: float) -> Mark | None:
     return None
 
 
-def draw_marks(
-    painter: QPainter, marks: list[Mark], to_screen: QTransform, chosen_id: str, mpp: float | None
-) -> None:
-    labelled = 0
+def draw_marks(painter: QPainter, marks: list[Mark], to_screen: QTransform, chosen_id: str) -> None:
+    # Qt draws hairlines many times faster than wider ones.
+    labelled, width = 0, 2 if len(marks) <= MOST_BOLD_MARKS else 1
     for mark in marks:
         is_chosen = bool(mark.id) and mark.id == chosen_id
         on_screen = to_screen.mapRect(mark.bounds)
         if is_chosen:
             _draw_shape(painter, mark, to_screen, CHOSEN, 5)
-        _draw_shape(painter, mark, to_screen, mark.shade, 2)
+        _draw_shape(painter, mark, to_screen, mark.shade, width)
         is_large = max(on_screen.width(), on_screen.height()) >= LABELLED_FROM_PX
         if is_chosen or (is_large and (labelled := labelled + 1) <= MOST_LABELS):
-            size = region_size(mark.region, mpp) if mark.is_measured else ""
-            is_line = mark.region.kind == "line"
-            corner = on_screen.center() if is_line else on_screen.topLeft()
-            draw_chip(painter, corner + QPointF(3, 3), " · ".join(filter(None, (mark.name, size))))
+            # A label belongs inside its shape, lest it be read as its neighbour's.
+            is_roomy = is_chosen or mark.is_measured
+            corner = on_screen.center() if mark.region.kind == "line" else on_screen.topLeft()
+            widest = WIDEST_CHIP_PX if is_roomy else int(on_screen.width()) - 6
+            draw_chip(painter, corner + QPointF(3, 3), mark.caption, widest)
 
 
 def draw_patch(painter: QPainter, tile: Tile, to_screen: QTransform) -> None:
@@ -112,13 +128,15 @@ def draw_patch(painter: QPainter, tile: Tile, to_screen: QTransform) -> None:
         painter.drawPolygon(to_screen.map(rect_of(tile)))
 
 
-def draw_chip(painter: QPainter, corner: QPointF, text: str, widest: int = 320) -> QRectF:
+def draw_chip(
+    painter: QPainter, corner: QPointF, text: str, widest: int = WIDEST_CHIP_PX
+) -> QRectF:
     """Light text on a dark ground, which reads on glass and on tissue alike."""
     metrics = painter.fontMetrics()
     text = metrics.elidedText(text, Qt.TextElideMode.ElideRight, widest - 8)
     box = QRectF(corner.x(), corner.y(), metrics.horizontalAdvance(text) + 8, metrics.height() + 2)
     if text:
-        painter.fillRect(box, QColor(14, 17, 22, 205))
+        painter.fillRect(box, GROUND)
         painter.setPen(colour("text"))
         painter.drawText(box, Qt.AlignmentFlag.AlignCenter, text)
     return box

@@ -2,7 +2,7 @@
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter
+from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter
 from PySide6.QtWidgets import QWidget
 
 from caselight.cases.case import Case
@@ -67,8 +67,8 @@ class SlidePane(Canvas):
         if self._mosaic is None or self._mosaic.overview is not overview:
             self._mosaic, self._block = Mosaic(overview, self._feed.cache), None
         records = case.slide_regions, case.patch_tags, case.exclusions, case.inclusions
-        if (marked := (slide.id, look.reader, records)) != self._marked:
-            self.marks, self._marked = marks.marks_on(case, slide.id, look.reader), marked
+        if (marked := (slide, look.reader, records)) != self._marked:
+            self.marks, self._marked = marks.marks_on(case, slide, look.reader, self.marks), marked
         if before is None or before.id != slide.id:
             self._turn_page(before, slide)
         if self._sketch and self._sketch.tool is not look.tool:
@@ -109,7 +109,7 @@ class SlidePane(Canvas):
         if not look.overlays_hidden:
             seen = self.visible_world
             near = [mark for mark in self.marks if mark.bounds.intersects(seen)]
-            marks.draw_marks(painter, near, to_screen, look.region_id, mpp)
+            marks.draw_marks(painter, near, to_screen, look.region_id)
             if look.patch and look.patch.slide == self.slide.id:
                 marks.draw_patch(painter, look.patch, to_screen)
             if overview_map := self._overview_map():
@@ -122,7 +122,8 @@ class SlidePane(Canvas):
             if self._sketch.tool is not Tool.OUTLINE:
                 corner = self._last_position + QPointF(12, 12)
                 marks.draw_chip(painter, corner, region_size(region, mpp))
-        self._paint_captions(painter, self.slide)
+        if not look.overlays_hidden:
+            self._paint_captions(painter, self.slide)
 
     def pressed(self, event: QMouseEvent) -> None:
         self.activated.emit()
@@ -235,9 +236,7 @@ class SlidePane(Canvas):
         marks.draw_chip(painter, corner, self.title, max(40, self.width() - 170 - int(corner.x())))
         if slide.file.mpp:
             area = QRectF(self.rect()).adjusted(MARGIN + 4, 0, 0, -MARGIN - 4)
-            width = max(min(area.width() / 4, 140), 60) + 9
-            painter.fillRect(QRectF(MARGIN, area.bottom() - 21, width, 26), QColor(14, 17, 22, 205))
-            draw_scale_bar(painter, area, self.zoom * 1000 / slide.file.mpp)
+            draw_scale_bar(painter, area, self.zoom * 1000 / slide.file.mpp, ground=marks.GROUND)
 
 
 def _translucent(heat: Picture, opacity: float, clear: Tile | None) -> Picture:

@@ -43,8 +43,8 @@ class PatchPanel(Panel):
             QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
         )
         self.reader.setCompleter(None)  # type: ignore[arg-type]
-        self.grade = QLineEdit()
-        self.grade.setFixedWidth(60)
+        self.grade = QLineEdit(placeholderText="Gleason")
+        self.grade.setFixedWidth(70)
         self._grade_name = label("Your grade")
         self._similar = button("Find similar", self._verdicts.find_similar)
         self._exclude = button("Exclude…", self._verdicts.exclude)

@@ -122,9 +122,7 @@ class ReviewBar(QWidget):
                 if before := review.before_exclusions:
                     text += f" ({before.headline} before exclusions)"
             if not attention.complete:
-                done = len(attention.tiles)
-                share = done / (done + len(attention.pending) or 1)
-                text, role = f"Provisional, {share:.0%} read · {text}", "warning"
+                text, role = f"Provisional ({len(attention.tiles):,} tiles) · {text}", "warning"
         self.score.setText(text)
         self.score.setToolTip(plain_tip(text))
         set_role(self.score, role)

@@ -71,10 +71,14 @@ class Stage(QWidget):
         self._row.activate()
         for pane, (slide, overview) in zip(self.panes, ready, strict=False):
             assert overview
-            pane.title = f"{slide.name} · {slide.specimen}, {slide.stain}"
-            pane.title = pane.title if slide.confirmed else f"{slide.name} · not confirmed"
+            details = f"{slide.specimen}, {slide.stain}" if slide.confirmed else "not confirmed"
+            pane.title = f"{slide.name} · {details}" if len(case.slides) > 1 else details
             pane.show_slide(case, slide, overview, maps.get(slide.id))
         self.update()
+
+    def take_keys(self) -> None:
+        """So that the one-key commands are not typed into whichever field comes next."""
+        (self.active or self).setFocus()
 
     def reload(self) -> None:
         for pane in self.shown:

@@ -49,6 +49,7 @@ class SlidesWorkspace(Workspace):
         self.view.changed.connect(self.refresh_soon)
         self.feed.arrived.connect(self._report_damage)
         self.bar.gallery.picked.connect(self.reveal)
+        self.confirmation.answered.connect(self.stage.take_keys)
         self.stage.clicked.connect(self._choose_at)
         self.stage.pointed.connect(self._describe_at)
         self.stage.drawn.connect(self.verdicts.add_region)
