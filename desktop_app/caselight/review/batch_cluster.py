@@ -126,6 +126,7 @@ def each_result(
         for future in [future for future in running if future.done()]:
             item, was_alone = running.pop(future)
             outcome = _outcome(future)
+            future.release()  # Or the death of the worker that holds it would run it again.
             if outcome is DIED and not was_alone:
                 # Another item may have killed the worker, or used up its memory.
                 suspects.append(item)

@@ -3,6 +3,7 @@
 from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from caselight.cases.case import Case
 from caselight.cases.document import CaseDocument
@@ -20,6 +21,9 @@ from caselight.review.results import Immediate
 from caselight.review.scoring import score_case
 from caselight.runtime.files import own_folder
 from caselight.runtime.progress import SILENT, Progress
+
+if TYPE_CHECKING:
+    from caselight.review.report.writing import Report
 
 DEMO_TITLES = {"anal": "Anal cancer, serial PET/CT", "prostate": "Prostate cancer, PET and slides"}
 MENU_TITLES = DEMO_TITLES | {"prostatectomy": "Rising PSA after prostatectomy, slides"}
@@ -48,16 +52,20 @@ class Reviewed:
     case: Case
     measured: tuple[tuple[Structure, dict[str, float]], ...]
     scores: tuple[Score, ...]
+    report: "Report"
 
 
 def review_demo(name: str, folder: Path | None = None, progress: Progress = SILENT) -> Reviewed:
-    """Generate, register, measure and score, with no window."""
+    """Generate, register, measure, score and report, with no window."""
+    from caselight.review.report.writing import write_report
+
     path = demo_case(name, folder, progress.part(0, 0.3))
     results = Immediate(progress.part(0.3, 1))
     with closing(CaseDocument.open(path)) as document:
         document.edit("registering", case := registered(document.case, results))
     measured = tuple((s, results.get(quantities_task(case, s))) for s in case.structures)
-    return Reviewed(path, case, measured, score_case(case, results))
+    report = write_report(case, path.with_suffix(".pdf"), False, progress.part(0.9, 1), results)
+    return Reviewed(path, case, measured, score_case(case, results), report)
 
 
 def _generated(name: str, images: Path, progress: Progress) -> Case:

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from caselight.cases.case import Case
 from caselight.cases.judgements import JudgedScore
-from caselight.models.contract import Explanation
+from caselight.models.contract import Explanation, Values
 from caselight.models.fields import FIELDS, GENOMIC
 from caselight.models.markers import first_local_treatment
 from caselight.models.scoring import Score, Status
@@ -91,12 +91,16 @@ def without_override(case: Case, score: Score, reader: str) -> Case:
     return case.put(held) if held.rating else case.remove(held)
 
 
+def judged_key(model_id: str, version: str, inputs: Values) -> str:
+    return fingerprint(model_id, version, inputs)
+
+
 def _key(score: Score) -> str:
-    return fingerprint(score.model.id, score.model.version, score.inputs)
+    return judged_key(score.model.id, score.model.version, score.inputs)
 
 
 def _subgroups(case: Case) -> dict[str, str]:
-    values, first = case.clinical.values, first_local_treatment(case.clinical.treatments)
+    values, first = case.clinical.values, first_local_treatment(case.clinical)
     has_score = any(FIELDS[name].group == GENOMIC for name in values if name in FIELDS)
     groups = {"genomic score": "given" if has_score else "none"}
     if first:

@@ -18,7 +18,7 @@ def command(
     context: Context,
     out: Annotated[
         Path | None,
-        Option(metavar="DIR", help="Review without a window, and write the cases here."),
+        Option(metavar="DIR", help="With no window, write the cases and their reports here."),
     ] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -39,12 +39,13 @@ def command(
         rows = [[m["time_point"], m["name"], *map(m.get, _SHOWN)] for m in _measurements(review)]
         print_table(["Time point", "Structure", *_SHOWN.values()], rows, f"{title} (Synthetic)")
         print_scores([score for score in review.scores if score.fits])
-        print(f"Saved as {review.path}\n")
+        print(f"Saved as {review.path}, with its report {review.report.path}\n")
 
 
 def _document(review: "Reviewed") -> dict[str, object]:
     return {
         "path": review.path,
+        "report": review.report.path,
         "synthetic": review.case.is_synthetic,
         "structures": _measurements(review),
         "scores": [score_document(score) for score in review.scores],

@@ -12,7 +12,7 @@ TABLE_FILTERS = {"Excel workbook": ".xlsx", "CSV": ".csv"}
 
 
 def ask_export_path(
-    parent: QWidget, title: str, name: str, kinds: Mapping[str, str]
+    parent: QWidget | None, title: str, name: str, kinds: Mapping[str, str]
 ) -> Path | None:
     """``kinds`` gives each file type's suffix, which a name typed without one receives."""
     filters = {f"{kind} (*{suffix})": suffix for kind, suffix in kinds.items()}

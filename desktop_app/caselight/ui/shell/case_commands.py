@@ -7,6 +7,7 @@ from caselight.cases.document import Step
 from caselight.review.demo import MENU_TITLES
 from caselight.ui.commands import Command
 from caselight.ui.opener import Opener
+from caselight.ui.shell.reporting import export_report
 from caselight.ui.workbench import Workbench
 
 
@@ -37,6 +38,13 @@ def case_commands(workbench: Workbench, opener: Opener) -> list[list[Command]]:
         Command("Save as…", opener.save_as, "File", "Ctrl+Shift+S", enabled=is_open),
         Command("Close the case", opener.close_case, "File", "Ctrl+W", enabled=is_open),
     ]
+    reporting = [
+        Command(title, partial(export_report, workbench, anonymous), "File", keys, enabled=is_open)
+        for title, anonymous, keys in (
+            ("Write a report…", False, "Ctrl+P"),
+            ("Write an anonymous report…", True, "Ctrl+Shift+P"),
+        )
+    ]
     history = [
         Command(
             "Undo",
@@ -55,4 +63,4 @@ def case_commands(workbench: Workbench, opener: Opener) -> list[list[Command]]:
             current_title=lambda: titled("Redo", future()),
         ),
     ]
-    return [opening, keeping, history]
+    return [opening, keeping, reporting, history]

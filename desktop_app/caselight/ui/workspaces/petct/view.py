@@ -10,8 +10,9 @@ from caselight.cases.records import TimePoint
 from caselight.contours.structure import Structure
 from caselight.imaging.geometry import Box, Vector
 from caselight.imaging.series import Series
-from caselight.imaging.volume import Units, Volume
-from caselight.rendering.fusion import CT_PRESETS, PSMA_SUV_WINDOW, SUV_WINDOW, Window
+from caselight.imaging.volume import Volume
+from caselight.rendering.fusion import Window
+from caselight.rendering.scales import first_window, scale_of
 from caselight.ui.workbench import Workbench
 
 
@@ -89,19 +90,9 @@ class View(QObject):
         scale = scale_of(series)
         if scale not in self.look.windows:
             # Filled in quietly: it is what the picture being drawn would have had anyway.
-            window = _STANDARD.get(scale) or Window.to_fit(volume.voxels, 99.8)
+            window = first_window(series, volume)
             self.look = replace(self.look, windows={**self.look.windows, scale: window})
         return self.look.windows[scale]
 
     def set_window(self, series: Series, window: Window) -> None:
         self.change(windows={**self.look.windows, scale_of(series): window})
-
-
-_STANDARD = {"HU": CT_PRESETS["Soft tissue"], "SUV": SUV_WINDOW, "PSMA SUV": PSMA_SUV_WINDOW}
-
-
-def scale_of(series: Series) -> str:
-    """Series in the same calibrated units share one window, so that time points compare."""
-    if series.units == Units.SUV:
-        return "PSMA SUV" if series.is_psma else "SUV"
-    return "HU" if series.units == Units.HU else f"{series.uid} in {series.units}"

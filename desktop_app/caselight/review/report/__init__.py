@@ -1,0 +1,1 @@
+"""The case report: one PDF for the tumour board."""
