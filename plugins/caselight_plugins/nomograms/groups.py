@@ -207,8 +207,8 @@ class EauAfterRadiotherapy(_Eau):
     short_months = 18
     inputs = (clinical("biopsy_grade_group"), clinical("time_to_failure"))
     card = _card(
-        "EAU recurrence group (after radiotherapy)",
-        wording.SALVAGE,
+        "EAU recurrence group (radiotherapy)",
+        wording.FOLLOW_UP,
         _EAU,
         "Men with PSA failure after primary radiotherapy.",
         _EAU_ENDPOINT,

@@ -49,9 +49,12 @@ class ValueEditor(QLineEdit):
             self._mark()
 
     def event(self, event: QEvent) -> bool:
-        is_shortcut = isinstance(event, QKeyEvent) and event.type() == QEvent.Type.ShortcutOverride
-        if is_shortcut and isinstance(event, QKeyEvent) and any(map(event.matches, _WINDOW_KEYS)):
-            return False  # The case has one undo history, and the box has none of its own.
+        if isinstance(event, QKeyEvent) and event.type() == QEvent.Type.ShortcutOverride:
+            if any(map(event.matches, _WINDOW_KEYS)):
+                return False  # The case has one undo history, and the box has none of its own.
+            if event.key() in (Qt.Key.Key_Escape, Qt.Key.Key_Down):
+                event.accept()
+                return True
         return super().event(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
