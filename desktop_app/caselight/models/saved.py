@@ -11,7 +11,7 @@ from typing import Any
 
 from caselight.contours.structure import Role
 from caselight.models.contract import Card, Input, Provenance, RiskModel
-from caselight.models.sources import Clinical, Marker, Measured, Phase, ScoreOf, SlideBag, Source
+from caselight.models.sources import Clinical, Marker, Measured, MeasuredChange, Phase, ScoreOf, SlideBag, Source
 from caselight.pathology.bag import Tiling
 from caselight.runtime.errors import InputError
 from caselight.runtime.files import atomic_path
@@ -19,8 +19,10 @@ from caselight.stats.roster import Roster
 
 FORMAT = "caselight-model-1"
 MAX_BYTES = 256 * 2**20
-_SOURCES = {kind.__name__: kind for kind in (Clinical, Marker, Measured, SlideBag, ScoreOf)}
+_KINDS = (Clinical, Marker, Measured, MeasuredChange, SlideBag, ScoreOf)
+_SOURCES = {kind.__name__: kind for kind in _KINDS}
 _PARTS: dict[str, Any] = {"role": Role, "phase": Phase, "tiling": lambda parts: Tiling(**parts)}
+_PARTS["since"] = Phase
 
 
 @dataclass(frozen=True)

@@ -49,6 +49,14 @@ class Measured:
 
 
 @dataclass(frozen=True, slots=True)
+class MeasuredChange(Measured):
+    """The number at ``phase`` less that at ``since``."""
+
+    since: Phase = Phase.PRE
+    in_percent: bool = False
+
+
+@dataclass(frozen=True, slots=True)
 class SlideBag:
     """The tile features of one specimen's H&E slides."""
 

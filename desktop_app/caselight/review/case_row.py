@@ -194,7 +194,7 @@ def _features(
     if tumour.propagated:
         raise MissingError(f"{tumour.name} was carried over, so warped back it has its old shape.")
     # A family at a time, as models ask for them, so that fitting finds them in the cache.
-    preset, values = preset_named("itk"), {}
+    preset, values = preset_named("itk"), dict[str, float]()
     for family in preset.families:
         task = features_task(case, tumour, image, replace(preset, families=(family,)), True)
         values.update(results.get(task).values)

@@ -96,6 +96,8 @@ def variable(table: Table, column: str) -> Array:
     """Numbers, yes/no as 1/0, or else labels. A stray word among numbers is an error."""
     with suppress(InputError):
         return table.yes_no(column)
+    with suppress(InputError):
+        return table.numbers(column)
     counts = Counter(text for text in table.text(column) if text is not None)
     numeric = [text for text in counts if cells.number_readings(cells.split_bound(text)[1])]
     if 2 * sum(counts[text] for text in numeric) > counts.total():

@@ -108,6 +108,12 @@ def save_report(
     report: Report, folder: Path, sources: Sequence[Path] = (), progress: Progress = SILENT
 ) -> Path:
     """Write the tables, the figures and, last, the model, whose path is returned."""
+    save_exhibits(report_exhibits(report), folder, sources, progress)
+    write_model(report.fit.model.saved, folder / MODEL_FILE)
+    return folder / MODEL_FILE
+
+
+def report_exhibits(report: Report) -> Exhibits:
     fit = report.fit
     shown = validation_exhibits.exhibits(report.validation, "Years")
     tables = {**shown.tables, **fit.tables, "held-out": _held_out_rows(fit)}
@@ -117,9 +123,7 @@ def save_report(
         tables[f"performance-against-{fit.rival.name}"] = other.tables["performance"]
         for name in other.figures.keys() & {"roc", "decision-curve"}:
             figures[f"{name}-against-{fit.rival.name}"] = other.figures[name]
-    save_exhibits(Exhibits(tables, figures, report.notes), folder, sources, progress)
-    write_model(fit.model.saved, folder / MODEL_FILE)
-    return folder / MODEL_FILE
+    return Exhibits(tables, figures, report.notes)
 
 
 def _cohort(

@@ -60,8 +60,8 @@ class PlotView(QWidget):
         self._ids = [name for mark in named for name in mark.ids]
         if plot is None:
             return
-        places = [np.c_[_placed(mark.x, plot.x), _placed(mark.y, plot.y)] for mark in named]
-        self._places = np.concatenate([np.empty((0, 2)), *places])
+        spots = [np.c_[_placed(mark.x, plot.x), _placed(mark.y, plot.y)] for mark in named]
+        self._places = np.concatenate([np.empty((0, 2)), *spots])
         item.setTitle(html.escape(plot.title) or None, color=COLOURS["text"], size="9pt")
         for mark in (*plot.marks, *_forest_marks(plot)):
             for graphic in _graphics(mark, plot):

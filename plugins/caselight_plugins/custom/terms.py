@@ -6,13 +6,12 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from caselight.contours.structure import Role
 from caselight.models.contract import Input
 from caselight.models.field_kinds import YES_NO, Kind
 from caselight.models.fields import FIELDS
 from caselight.models.inputs import clinical, field_of, input_name
 from caselight.models.linear import Term, parse_term
-from caselight.models.sources import Clinical, Measured, Phase
+from caselight.models.sources import Clinical
 from caselight.runtime.errors import InputError
 from caselight.tables import cells
 
@@ -24,19 +23,12 @@ _MOST_LEVELS = 20
 
 
 def named_input(name: str) -> Input:
-    """A clinical field, a measurement of the primary tumour, or else a new number in the record."""
-    from caselight.uptake.measurements import QUANTITIES
+    """A clinical field, a column that Caselight computes, or else a new number in the record."""
+    from caselight.models.column_inputs import column_input
 
     if name in FIELDS:
         return clinical(name)
-    match = re.fullmatch(r"(\w+)_(pre|mid|post)", name)
-    if not (match and (quantity := QUANTITIES.get(match[1]))):
-        return Input(name, name.replace("_", " ").capitalize(), Clinical(name))
-    phase = Phase(match[2].capitalize())
-    source = Measured(
-        Role.PRIMARY, phase, quantity.name, "pet" if "SUV" in quantity.needs else "ct"
-    )
-    return Input(name, f"{quantity.label}, {phase}", source, quantity.unit)
+    return column_input(name) or Input(name, name.replace("_", " ").capitalize(), Clinical(name))
 
 
 def typed_inputs(terms: Iterable[Term]) -> tuple[Input, ...]:

@@ -59,6 +59,7 @@ class FieldRow(QWidget):
 
 class ClinicalPanel(Panel):
     title = "Clinical"
+    workspaces = ("PET/CT", "Slides")
 
     def __init__(self, workbench: Workbench) -> None:
         super().__init__(workbench)

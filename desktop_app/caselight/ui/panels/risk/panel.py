@@ -63,7 +63,7 @@ class RiskPanel(Panel):
         workbench.switched.connect(self._start_afresh)
 
     def refresh(self, case: Case, results: Results) -> None:
-        has_case = self.workbench.document is not None
+        has_case = self.workbench.document is not None and not self.workbench.is_blinded
         self.scores = {s.model.id: s for s in score_case(case, results)} if has_case else {}
         fitting = [s for s in self.scores.values() if s.fits and "diagnosis" not in s.missing]
         trials: tuple[Score | None, ...] = (None,) * len(fitting)
@@ -89,7 +89,8 @@ class RiskPanel(Panel):
         idle = (
             "No installed model fits this case." if has_case else "Open a case to see its scores."
         )
-        self.note.setText(idle)
+        blinded = "Scores are hidden. To see them, turn off “Hide outcomes and scores” in Cohort."
+        self.note.setText(blinded if self.workbench.is_blinded else idle)
         self.note.setVisible(not any_fits and bool(diagnosis or not has_case))
         failed = [
             f"{each.name} could not be loaded. {each.reason}" for each in catalogue().failures

@@ -1,0 +1,1 @@
+"""A study as one table, and what a researcher asks of it."""

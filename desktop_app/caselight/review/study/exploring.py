@@ -1,0 +1,138 @@
+"""The linked plots of a study. Every point carries its row's label."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from caselight.rendering.plots import NEUTRAL, Axis, Box, Mark, Plot, Points, series_colour
+from caselight.review import columns
+from caselight.review.results import Task
+from caselight.review.study.embedding import Embedding, embed
+from caselight.review.study.endpoints import day_numbers
+from caselight.review.study.kinds import MOST_LEVELS, Kind
+from caselight.review.study.table import StudyTable
+from caselight.runtime.arrays import Array
+from caselight.runtime.errors import InputError
+from caselight.runtime.progress import Progress
+
+_DRAWING = "Plotting"
+_LONGEST_TICK = 14
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class _Level:
+    name: str
+    colour: str
+    rows: Array
+
+
+def box_task(found: StudyTable, value: str, by: str) -> Task[Plot]:
+    def draw(_: Progress, levels: Sequence[_Level]) -> Plot:
+        values = _numbers(found, value)
+        # Each patient keeps one place across the box, so that an edit moves only their own point.
+        jitter = 0.44 * (np.arange(len(found)) * 0.618034 % 1 - 0.5)
+        marks: list[Mark] = []
+        ticks: list[str] = []
+        for level in levels:
+            if len(rows := level.rows[~np.isnan(values[level.rows])]):
+                marks += _points(found, len(ticks) + jitter, values, [level], labelled=False)
+                marks.append(Box.of(len(ticks), values[rows], level.colour))
+                ticks.append(f"{level.name[:_LONGEST_TICK]}\nn = {len(rows)}")
+        if not ticks:
+            raise InputError(f"No patient has {value}.")
+        places = tuple(map(float, range(len(ticks))))
+        x = Axis(by, (-0.6, len(ticks) - 0.4), ticks=places, tick_labels=tuple(ticks))
+        return Plot("", x, Axis(value), tuple(marks))
+
+    return Task(_DRAWING, ("box", value), draw, (_levels_task(found, by),), interactive=True)
+
+
+def scatter_task(found: StudyTable, x: str, y: str, by: str) -> Task[Plot]:
+    def draw(_: Progress, levels: Sequence[_Level]) -> Plot:
+        if not (marks := tuple(_points(found, _numbers(found, x), _numbers(found, y), levels))):
+            raise InputError(f"No patient has both {x} and {y}.")
+        return Plot("", Axis(x), Axis(y), marks)
+
+    return Task(_DRAWING, ("scatter", x, y), draw, (_levels_task(found, by),), interactive=True)
+
+
+def embedding_task(found: StudyTable, names: Sequence[str], method: str, by: str) -> Task[Plot]:
+    def reduce(progress: Progress) -> Embedding:
+        return embed(feature_matrix(found, names, progress), method)
+
+    def draw(_: Progress, embedding: Embedding, levels: Sequence[_Level]) -> Plot:
+        marks = tuple(_points(found, *embedding.points.T, levels=levels))  # type: ignore[misc]
+        caption = f"{method} of {embedding.feature_count:,} standardised features."
+        return Plot("", Axis(embedding.axes[0]), Axis(embedding.axes[1]), marks, caption=caption)
+
+    reducing = Task("Embedding", ("embedding", found, "\n".join(names), method), reduce)
+    needs = reducing, _levels_task(found, by)
+    return Task(_DRAWING, ("embedding plot",), draw, needs, interactive=True)
+
+
+def order_task(found: StudyTable, column: str, descending: bool) -> Task[Array]:
+    """The rows by one column, with the gaps last either way."""
+
+    def order(_: Progress) -> Array:
+        from caselight.stats.design import levels_of
+
+        try:
+            is_date = found.kinds.get(column) is Kind.DATE
+            keys = day_numbers(found.table.dates(column)) if is_date else _numbers(found, column)
+        except InputError:
+            texts = [text or "" for text in found.table.text(column)]
+            ranks = {text: rank for rank, text in enumerate(levels_of(np.array(texts)))}
+            keys = np.array([ranks[text] if text else np.nan for text in texts])
+        return np.argsort(-keys if descending else keys, kind="stable")
+
+    return Task("Sorting", ("order", found, column, descending), order, interactive=True)
+
+
+def feature_matrix(found: StudyTable, names: Sequence[str], progress: Progress) -> Array:
+    matrix = np.empty((len(found), len(names)), order="F")
+    for index, name in enumerate(names):
+        progress.update(index / len(names))
+        matrix[:, index] = _numbers(found, name)
+    return matrix
+
+
+def _numbers(found: StudyTable, column: str) -> Array:
+    """Yes and no are 1 and 0, and "<0.1" is drawn at its limit."""
+    table = found.table
+    try:
+        return table.numbers(column)
+    except InputError:
+        if found.kinds.get(column) is Kind.STATUS:
+            return table.yes_no(column)
+        return np.array([cell and cell.value for cell in table.censored(column)], float)
+
+
+def _levels_task(found: StudyTable, by: str) -> Task[list[_Level]]:
+    def group(_: Progress) -> list[_Level]:
+        from caselight.stats.design import levels_of
+
+        if not by:
+            return [_Level("All", series_colour(0), np.arange(len(found)))]
+        labels = columns.labels(found.table, by)
+        names = [name for name in levels_of(labels) if name]
+        if len(names) > 2 * MOST_LEVELS:
+            raise InputError(f"{by} has {len(names)} values, too many to group by.")
+        colours = {name: series_colour(n) for n, name in enumerate(names)} | {"": NEUTRAL}
+        return [
+            _Level(name or "missing", colour, np.flatnonzero(labels == name))
+            for name, colour in colours.items()
+        ]
+
+    return Task(_DRAWING, ("levels", found, by), group, interactive=True)
+
+
+def _points(
+    found: StudyTable, x: Array, y: Array, levels: Sequence[_Level], labelled: bool = True
+) -> Iterator[Points]:
+    for level in levels:
+        rows = level.rows[np.isfinite(x[level.rows]) & np.isfinite(y[level.rows])]
+        if len(rows):
+            name = level.name if labelled and len(levels) > 1 else ""
+            ids = tuple(found.labels[row] for row in rows.tolist())
+            yield Points(x[rows], y[rows], name, level.colour, ids)

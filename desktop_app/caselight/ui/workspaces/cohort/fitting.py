@@ -1,0 +1,189 @@
+"""Fitting any trainable model on the study, and putting it to use."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtWidgets import QComboBox, QFileDialog, QLineEdit, QWidget
+
+from caselight.models.discovery import add_model, catalogue
+from caselight.models.fields import DIAGNOSES
+from caselight.models.training import Options, Trainable
+from caselight.review.exhibits import Exhibits
+from caselight.review.results import PendingError, Results
+from caselight.review.study import needs
+from caselight.review.study.kinds import NUMERIC, Kind
+from caselight.review.study.table import StudyTable
+from caselight.runtime.errors import CaselightError, InputError
+from caselight.runtime.progress import Progress
+from caselight.ui.widgets import ElidedLabel, button, choice, column, holding, label, row
+from caselight.ui.workspaces.cohort.analysis import AnalysisPage, Work, typed_number, typed_risk
+from caselight.ui.workspaces.cohort.pickers import MappingForm, form_layout, narrow, typed_line
+from caselight.ui.workspaces.cohort.session import StudySession
+from caselight.ui.workspaces.cohort.sources import TABLE_FILTER
+from caselight.ui.workspaces.cohort.steps import listed, predictors
+
+if TYPE_CHECKING:
+    from caselight.review.fitting import Report
+
+_BY_HEADING, _AS_FOUND = "As its heading says", "As the cases say"
+
+
+class FitPage(AnalysisPage):
+    title, verb = "Fit a model", "Fit"
+    about = (
+        "Trains a model and judges it only on patients whom it has not seen. You can then use it "
+        "in the Risk panel, for every case."
+    )
+
+    def __init__(self, session: StudySession) -> None:
+        super().__init__(session)
+        self.report: Report | None = None
+        self._long_columns: list[str] = []
+        trainables = sorted(catalogue().trainables.values(), key=_simplest_first)
+        self._trainables = {needs.title_of(each): each for each in trainables}
+        self.model = narrow(choice(self._trainables, lambda _: self._model_picked()))
+        self.model.view().setMinimumWidth(340)
+        self.unit = narrow(choice([_BY_HEADING, "years", "months", "weeks", "days"], str))
+        self.diagnosis = narrow(choice([_AS_FOUND, *DIAGNOSES], str))
+        self.horizon, self.threshold = typed_line("The model's own"), typed_line("Optional")
+        self.name, self.more = typed_line("In the Risk panel"), typed_line("log(psa)")
+        self._long_names, self.mapping = ElidedLabel("muted"), MappingForm()
+        self._long = holding(row(self._long_names, button("Choose…", self._choose_long_tables)))
+        fields: dict[str, QWidget]
+        fields = {"Model": self.model, "Outcome": self.outcome, "Follow-up": self.time}
+        fields |= {"Its unit": self.unit, "Horizon, years": self.horizon}
+        fields |= {"Long tables": self._long, "Patients": self.patients, "Name": self.name}
+        fields |= {"Diagnosis": self.diagnosis, "Threshold, %": self.threshold}
+        for caption, field in (fields | {"More terms": self.more}).items():
+            self.form.addRow(caption, field)
+        self.options: dict[str, QComboBox | QLineEdit] = {}
+        self._options_form = form_layout()
+        self.body.addLayout(self._options_form)
+        self._mapping_part = holding(column(label("Its inputs' columns", "heading"), self.mapping))
+        self.body.addWidget(self._mapping_part)
+        self.add_terms("Covariates")
+        self.body.addStretch()
+        self.use = button("Use in the Risk panel", self._install, "primary")
+        self.actions_row.addWidget(self.use)
+        self._model_picked()
+
+    @property
+    def trainable(self) -> Trainable:
+        return self._trainables[self.model.currentText()]
+
+    def refresh(self, found: StudyTable, results: Results) -> None:
+        super().refresh(found, results)
+        names = ", ".join(path.name for path in found.study.measurements)
+        self._long_names.setText(names or "None")
+        with suppress(PendingError, CaselightError):
+            columns = results.get(needs.long_columns_task(found.study.measurements))
+            if columns != self._long_columns:
+                self._long_columns = columns
+                self.offer(found)
+
+    def offer(self, found: StudyTable) -> None:
+        self.terms.offer(predictors(found, (*NUMERIC, Kind.CATEGORY)))
+        self.mapping.ask(found, needs.mappable(self.trainable, to_fit=True), self._long_columns)
+        self._mapping_part.setVisible(bool(self.mapping.pickers))
+
+    def work(self, found: StudyTable) -> Work:
+        trainable, is_timed = self.trainable, self.trainable.is_timed
+        question = self.question(found, *listed(self.more.text()), is_timed=is_timed)
+        if not needs.takes_covariates(trainable):
+            question = replace(question, terms=())
+        elif not question.terms:
+            raise InputError("Tick at least one covariate.")
+        if is_timed and not question.time:
+            raise InputError("This model is fitted on time to event. Choose the follow-up column.")
+        typed = {name: _text_of(field) for name, field in self.options.items()}
+        options = Options(
+            title=self.name.text().strip(),
+            diagnosis=self.diagnosis.currentText() if self.diagnosis.currentIndex() else "",
+            horizon_years=typed_number(self.horizon, "Horizon") if is_timed else None,
+            threshold=typed_risk(self.threshold),
+            extra={name: text for name, text in typed.items() if text},
+        )
+        unit = self.unit.currentText() if is_timed and self.unit.currentIndex() else ""
+        mapping = self.mapping.chosen
+        self.session.decide(columns=self.mapping.saved_with(found.study.columns))
+
+        def fit(analyses: Any, progress: Progress) -> tuple["Report", Exhibits]:
+            from caselight.review.fitting import report_exhibits
+
+            report = analyses.fit(question, trainable, options, mapping, unit, progress)
+            return report, report_exhibits(report)
+
+        return fit
+
+    def show_result(self, result: tuple["Report", Exhibits]) -> None:
+        self.report, shown = result
+        card = self.report.fit.model.card
+        notes = [f"{card.cohort} {card.performance}", card.source, *shown.notes]
+        self.view.show_exhibits(replace(shown, notes=notes))
+        self.use.setEnabled(True)
+
+    def saver(self) -> Callable[[Path, Progress], object]:
+        def save(folder: Path, progress: Progress) -> object:
+            from caselight.review.fitting import save_report
+
+            return report and save_report(report, folder, (), progress)
+
+        report = self.report
+        return save
+
+    def _model_picked(self) -> None:
+        trainable = self.trainable
+        for field in (self.time, self.unit, self.horizon):
+            self.form.setRowVisible(field, trainable.is_timed)
+        self.form.setRowVisible(self._long, needs.reads_long_tables(trainable))
+        self.form.setRowVisible(self.more, needs.takes_covariates(trainable))
+        self.terms_part.setVisible(needs.takes_covariates(trainable))
+        while self._options_form.rowCount():
+            self._options_form.removeRow(0)
+        self.options = {
+            name: narrow(choice(values, str)) if values else typed_line("The model's own")
+            for name, values in trainable.choices.items()
+        }
+        for name, field in self.options.items():
+            self._options_form.addRow(name.capitalize(), field)
+        if found := self.session.found:
+            self.offer(found)
+
+    def _choose_long_tables(self) -> None:
+        title = "Tables with a row for each patient and time, such as PSA values"
+        names, _ = QFileDialog.getOpenFileNames(self, title, "", TABLE_FILTER)
+        is_emptied = not names and self.session.study and self.session.study.measurements
+        if names:
+            self.session.decide(measurements=tuple(Path(name).resolve() for name in names))
+        elif is_emptied:
+            forget = {"Use none": lambda: self.session.decide(measurements=())}
+            self.session.workbench.tell("The long tables are as they were.", forget)
+
+    def _install(self) -> None:
+        session, workbench = self.session, self.session.workbench
+        if self.report is None or session.study is None:
+            return
+        model = self.report.fit.model
+        try:
+            add_model(model)
+        except InputError as error:
+            workbench.complain(str(error))
+            return
+        self.use.setEnabled(False)
+        session.decide(scores=tuple(dict.fromkeys((*session.study.scores, model.id))))
+        workbench.panel_requested.emit("Risk")
+        workbench.tell(
+            f"“{model.card.title}” now scores every case that it fits, in the Risk panel. Its "
+            "scores are in the table too, and under Validate."
+        )
+
+
+def _simplest_first(trainable: Trainable) -> tuple[bool, bool]:
+    return not needs.takes_covariates(trainable), trainable.is_timed
+
+
+def _text_of(field: QComboBox | QLineEdit) -> str:
+    return field.currentText() if isinstance(field, QComboBox) else field.text().strip()

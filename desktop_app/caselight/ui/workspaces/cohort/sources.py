@@ -1,0 +1,140 @@
+"""Where a study comes from: a folder of cases, a spreadsheet, or a batch over patients' files."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtWidgets import QFileDialog, QLineEdit, QWidget
+
+from caselight.cases.study import STUDY_FILE, case_paths, home_of, is_study, read_study
+from caselight.models.fields import DIAGNOSES
+from caselight.runtime.errors import InputError
+from caselight.runtime.progress import Progress
+from caselight.tables.reading import WORKBOOK_SUFFIXES
+from caselight.ui.dialogs.choices import form_dialog, show_list
+from caselight.ui.widgets import button, choice, holding, label, row
+from caselight.ui.workspaces.cohort.pickers import form_layout, typed_line
+from caselight.ui.workspaces.cohort.session import StudySession
+
+if TYPE_CHECKING:
+    from caselight.review.batch import Batch
+
+TABLE_SUFFIXES = (".csv", ".tsv", *WORKBOOK_SUFFIXES)
+TABLE_FILTER = f"Tables ({' '.join(f'*{suffix}' for suffix in (*TABLE_SUFFIXES, '.txt'))})"
+BATCH_TITLE = "Processing the patients"
+
+
+@dataclass(frozen=True, slots=True)
+class StudyFiles:
+    """What the window was given, if all of it belongs in the Cohort workspace."""
+
+    folder: Path | None
+    spreadsheet: Path | None
+
+    @classmethod
+    def among(cls, paths: Sequence[Path]) -> "StudyFiles | None":
+        named = [path.parent if path.name == STUDY_FILE else path for path in paths]
+        sheets = [
+            path for path in named if path.suffix.lower() in TABLE_SUFFIXES and path.is_file()
+        ]
+        folders = [path for path in named if path.is_dir() and is_study(path)]
+        if not named or len(sheets) > 1 or len(folders) > 1 or len(sheets + folders) < len(named):
+            return None
+        return cls(next(iter(folders), None), next(iter(sheets), None))
+
+
+class Sources:
+    def __init__(self, session: StudySession, parent: QWidget) -> None:
+        self._session, self._parent, self._workbench = session, parent, session.workbench
+
+    def open(self, files: StudyFiles) -> None:
+        """A spreadsheet joins the open study of cases, or else is a study by itself."""
+        session, (folder, sheet) = self._session, (files.folder, files.spreadsheet)
+        found = session.found
+        has_cases = any(found.members) if found else bool(session.study and session.is_reading)
+        try:
+            if folder:
+                study = read_study(folder)
+                if found and not has_cases and not study.spreadsheet:
+                    sheet = sheet or found.study.spreadsheet
+                session.open(study)
+            elif sheet and not (has_cases and session.study and case_paths(session.study.folder)):
+                session.open(replace(read_study(home_of(sheet)), spreadsheet=sheet.resolve()))
+        except InputError as error:
+            self._workbench.complain(str(error))
+            return
+        if sheet:
+            session.decide(spreadsheet=sheet.resolve())
+
+    def choose_folder(self) -> None:
+        if chosen := QFileDialog.getExistingDirectory(self._parent, "Open a folder of cases"):
+            folder = Path(chosen)
+            if (folder / STUDY_FILE).exists() or case_paths(folder):
+                self.open(StudyFiles(folder, None))
+            else:
+                self.ask_batch(folder)
+
+    def choose_spreadsheet(self) -> None:
+        title = "Open a spreadsheet with a row for each patient"
+        if name := QFileDialog.getOpenFileName(self._parent, title, "", TABLE_FILTER)[0]:
+            self.open(StudyFiles(None, Path(name)))
+
+    def ask_batch(self, folder: Path | None = None) -> None:
+        patients, out = (
+            typed_line("A sub-folder for each patient"),
+            typed_line("With your documents"),
+        )
+        patients.setText(str(folder or ""))
+        names, diagnosis = typed_line("Pre, Mid, Post"), choice(["Not stated", *DIAGNOSES], str)
+        form = form_layout()
+        for caption, line in {"Patients": patients, "Keep the study in": out}.items():
+            form.addRow(caption, row(line, button("Choose…", partial(self._browse, line))))
+        form.addRow("Scans, in date order", names)
+        form.addRow("Diagnosis", diagnosis)
+        about = (
+            "Makes a case of each patient's images, contours and slides, registers the scans, and "
+            "computes radiomics and slide features. The patients' own files are not changed. A "
+            "run that is stopped goes on where it left off."
+        )
+        content = label(about, "muted", wrap=True), holding(form)
+        with form_dialog(self._parent, "Process a folder of patients", *content) as dialog:
+            dialog.setMinimumWidth(560)
+            patients.setFocus()
+            if dialog.exec() and patients.text().strip():
+                source = Path(patients.text().strip()).expanduser()
+                target = Path(out.text().strip()).expanduser() if out.text().strip() else None
+                clinical = (
+                    {"diagnosis": diagnosis.currentText()} if diagnosis.currentIndex() else {}
+                )
+                scans = tuple(filter(None, map(str.strip, names.text().split(","))))
+                self._run_batch(source, target or home_of(source), clinical, scans)
+
+    def _browse(self, line: QLineEdit) -> None:
+        line.setText(QFileDialog.getExistingDirectory(line, "Choose a folder") or line.text())
+
+    def _run_batch(
+        self, source: Path, out: Path, clinical: dict[str, str], scans: tuple[str, ...]
+    ) -> None:
+        def run(progress: Progress) -> "Batch":
+            from caselight.review.batch import BatchOptions, run_batch
+            from caselight.review.building import Recipe
+
+            return run_batch(source, out, BatchOptions(Recipe(clinical, scans)), progress)
+
+        self._workbench.run(BATCH_TITLE, run, partial(self._show_batch, out), outlives_case=True)
+        self._session.changed.emit()
+
+    def _show_batch(self, out: Path, batch: "Batch") -> None:
+        if batch.done:
+            self.open(StudyFiles(out, None))
+        lines = [f"{each.case}: {each.reason}" for each in batch.failed]
+        lines += [f"Note on {each.case}: {each.reason}" for each in batch.notes]
+        listing = partial(show_list, self._parent, "Patients who failed, and notes", lines)
+        details = {"Show the list": listing} if lines else {}
+        done = f"{batch.done} patients are in the study."
+        if batch.failed:
+            self._workbench.complain(f"{done} {len(batch.failed)} failed. {lines[0]}", details)
+        else:
+            self._workbench.tell(done, details)
