@@ -9,16 +9,17 @@ from caselight.contours.structure import Role
 
 TG263_MAX_LENGTH = 16
 
+# The cool ones first, since reds and yellows vanish on a fused PET.
 _COLOURS = (
-    (255, 99, 88),
     (86, 220, 255),
-    (255, 214, 64),
     (120, 230, 120),
     (225, 130, 255),
-    (255, 160, 60),
     (110, 150, 255),
-    (255, 130, 185),
     (70, 225, 195),
+    (255, 130, 185),
+    (255, 99, 88),
+    (255, 214, 64),
+    (255, 160, 60),
     (200, 220, 130),
 )
 _SEPARATOR = r"[ _-]?"

@@ -137,15 +137,13 @@ def separated(case: Case, structure: Structure) -> Structure:
     return _as_lesion(structure, new_structure(case, point, structure.role))
 
 
-def awaits_confirmation(case: Case, structure: Structure) -> bool:
-    """Whether it is a lesion that no earlier PET shows, and that nobody has called new."""
-    scans = [point.id for point in case.timeline if case.pet(point)]
-    if structure.time_point_id not in scans[1:] or not structure.role.is_lesion:
-        return False
-    earlier = scans[: scans.index(structure.time_point_id)]
-    before = [s for s in case.structures if s.time_point_id in earlier and not s.region.is_empty]
-    is_known = any(s.lesion_id == structure.lesion_id for s in before)
-    return bool(before) and not (is_known or structure.confirmed_new or structure.region.is_empty)
+def unconfirmed_lesions(case: Case, point: TimePoint) -> set[str]:
+    """The IDs of those that no earlier PET shows, and that nobody has called new."""
+    earlier = {p.id for p in case.timeline[: case.timeline.index(point)] if case.pet(p)}
+    drawn = [s for s in case.structures if s.role.is_lesion and not s.region.is_empty]
+    known = {s.lesion_id for s in drawn if s.time_point_id in earlier}
+    here = {s.lesion_id for s in drawn if s.time_point_id == point.id and not s.confirmed_new}
+    return here - known if known and case.pet(point) else set()
 
 
 def is_free(structure: Structure | None) -> bool:

@@ -41,7 +41,7 @@ def reshape(
         else:
             now = replace(reshaped(now, changed.region), propagated=changed.propagated)
             workbench.edit(label, case.put(now))
-            if not workbench.structure:
+            if not any(s.lesion_id == workbench.selection.lesion_id for s in case.structures):
                 workbench.select(lesion_id=now.lesion_id)
             on_done(now)
 

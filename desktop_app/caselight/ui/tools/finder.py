@@ -20,7 +20,7 @@ from caselight.ui.canvas.drawing import pen, polygon_of
 from caselight.ui.theme import colour
 from caselight.ui.tools.limit import LimitChoice
 from caselight.ui.tools.pointer import Pointer
-from caselight.ui.tools.tool import Pointing, Tool, Toolbox
+from caselight.ui.tools.tool import Pointing, Tool, Toolbox, paint_proposal
 from caselight.ui.widgets import button, choice, number_box, plain_tip, row
 from caselight.ui.workspaces.petct.slice_pane import SlicePane
 
@@ -55,6 +55,7 @@ class LesionFinder(Tool):
         self._left_out: list[tuple[str, Vector]] = []
         """Clicks rather than spots, so that the bladder stays out at another threshold."""
         self._problem = ""
+        self._has_explained = False
         for signal in (
             settings.suv.valueChanged,
             settings.min_ml.valueChanged,
@@ -82,6 +83,9 @@ class LesionFinder(Tool):
                 problem = str(error)
         if problem and problem != self._problem:
             self.workbench.complain(problem)
+        elif self._found and not self._has_explained:
+            self._has_explained = True
+            self.workbench.tell(_HOW)
         self._problem = problem
         settings.add.setText(text)
         settings.add.setToolTip(plain_tip(problem or _HOW))
@@ -125,7 +129,7 @@ class LesionFinder(Tool):
         self.settings.inside.paint_box(painter, pane)
         if pane.content and pane.content.frame == self._point:
             for region, shade in self._shades():
-                pane.paint_region(painter, region, colour(shade), 1.5, is_dashed=shade != "good")
+                paint_proposal(painter, pane, region, shade)
 
     def paint_projection(
         self, painter: QPainter, point: TimePoint, to_screen: Callable[[Array], Array]

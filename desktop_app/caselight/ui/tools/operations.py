@@ -13,7 +13,6 @@ from caselight.contours.structure import Presence, Structure
 from caselight.review.aligning import contouring_grid
 from caselight.review.results import Results
 from caselight.review.structuring import (
-    awaits_confirmation,
     cleared,
     derived_structure,
     lesion_here,
@@ -74,7 +73,8 @@ class Operations:
             return Command(title, run, "Contour", enabled=self._when(allowed), checked=is_set)
 
         def may_be_new(s: Structure) -> bool:
-            return s.confirmed_new or awaits_confirmation(self._workbench.case, s)
+            is_later = s.time_point_id != self._workbench.case.timeline[0].id
+            return s.confirmed_new or (is_later and s.role.is_lesion and not s.region.is_empty)
 
         return [
             flag("Approved", "approved", lambda s: s.presence == Presence.PRESENT),

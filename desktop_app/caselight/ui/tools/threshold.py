@@ -14,10 +14,9 @@ from caselight.review.results import PendingError, Results, Task
 from caselight.review.structuring import redrawn, structure_to_draw
 from caselight.review.thresholding import lesion_task, with_lesion_grown
 from caselight.runtime.errors import CaselightError
-from caselight.ui.theme import colour
 from caselight.ui.tools.editing import reshape
 from caselight.ui.tools.limit import LimitChoice
-from caselight.ui.tools.tool import Pointing, Tool, Toolbox
+from caselight.ui.tools.tool import Pointing, Tool, Toolbox, paint_proposal
 from caselight.ui.widgets import choice, label, number_box, row
 from caselight.ui.workspaces.petct.slice_pane import SlicePane
 from caselight.uptake.threshold import Threshold
@@ -112,7 +111,7 @@ class ThresholdTool(Tool):
         if not (self._preview and self._pointer and pane.content):
             return
         if pane.content.frame.id == self._pointer.content.frame.id:
-            pane.paint_region(painter, self._preview, colour("good"), 1.5, is_dashed=True)
+            paint_proposal(painter, pane, self._preview, "good")
 
     def _grow(self, point: TimePoint, seed_mm: Vector, only_add: bool) -> None:
         workbench, task = self.workbench, self._task(point, seed_mm)

@@ -22,6 +22,7 @@ from caselight.runtime.arrays import Array
 from caselight.runtime.errors import CaselightError, InputError
 from caselight.ui.commands import Command
 from caselight.ui.panel import Workspace
+from caselight.ui.theme import colour
 from caselight.ui.tools.editing import commit
 from caselight.ui.tools.target import TargetButton
 from caselight.ui.workspaces.petct.content import Content
@@ -112,6 +113,12 @@ class Tool:
             if after.voxel_count != before.voxel_count:
                 self.view.change(drawn_normal=at.plane.normal)
                 commit(self.workbench, label, reshaped(structure, after))
+
+
+def paint_proposal(painter: QPainter, pane: "SlicePane", region: Region, shade: str) -> None:
+    """Dashes on a dark line, which show on the brightest uptake."""
+    pane.paint_region(painter, region, colour("sunken"), 2.5, is_dashed=False)
+    pane.paint_region(painter, region, colour(shade), 1.5, is_dashed=True)
 
 
 class Toolbox(QObject):

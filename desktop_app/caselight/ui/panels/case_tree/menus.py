@@ -84,11 +84,9 @@ def _time_point_menu(
             action = fuse.addAction(title, partial(_fuse, workbench, point, source))
             action.setCheckable(True)
             action.setChecked(source == case.time_point(point.fused_id))
-    if waiting := [s for s in case.structures_at(point) if not (s.approved or s.region.is_empty)]:
-        approved = [replace(structure, approved=True) for structure in waiting]
-        menu.addAction(
-            "Approve every contour", _edit(workbench, "approving", lambda case: case.put(*approved))
-        )
+    if _approved(case, point) is not case:
+        approve = _edit(workbench, "approving", partial(_approved, point=point))
+        menu.addAction("Approve every contour", approve)
     menu.addSeparator()
     remove = _edit(
         workbench, f"removing {point.name}", lambda case: without_time_point(case, point)
@@ -180,6 +178,11 @@ def _fuse(workbench: Workbench, planning: TimePoint, source: TimePoint | None) -
     for point in (planning, source) if source else ():
         if point.id != case.timeline[0].id and case.alignment(point) is None:
             register_time_point(workbench, point, RegistrationSettings(rigid_only=True))
+
+
+def _approved(case: Case, point: TimePoint) -> Case:
+    waiting = (s for s in case.structures_at(point) if not (s.approved or s.region.is_empty))
+    return case.put(*(replace(structure, approved=True) for structure in waiting))
 
 
 def _edit(workbench: Workbench, label: str, change: Callable[[Case], Case]) -> Callable[[], None]:

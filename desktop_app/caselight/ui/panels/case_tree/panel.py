@@ -24,7 +24,7 @@ from caselight.ui.panels.case_tree.exchange import exchange_commands
 from caselight.ui.panels.case_tree.menus import fill_menu, rename_subject
 from caselight.ui.panels.case_tree.name_editor import NameEditor
 from caselight.ui.panels.case_tree.prompt import Prompt
-from caselight.ui.panels.case_tree.rows import Row, Subject, rows_of, structure_key
+from caselight.ui.panels.case_tree.rows import Row, Subject, rows_of, undrawn_key
 from caselight.ui.theme import colour, icon
 from caselight.ui.tools.target import add_structure, swatch
 from caselight.ui.widgets import STRETCH, button, column, plain_tip, row
@@ -77,7 +77,8 @@ class CasePanel(Panel):
                 self._fill(self.items[each.key], each)
         self.tree.clearSelection()
         if point := self.workbench.time_point:
-            key = structure_key(case, point, self.workbench.selection.lesion_id)
+            stored, lesion_id = self.workbench.structure, self.workbench.selection.lesion_id
+            key = stored.id if stored else undrawn_key(point, lesion_id)
             self.items.get(key, self.items[point.id]).setSelected(True)
         self.prompt.refresh()
         self.add.setEnabled(bool(case.time_points))

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QFrame, QMenu
 
 from caselight.contours.structure import Structure
 from caselight.review.following import unassessed_lesions
-from caselight.review.structuring import awaits_confirmation, joinable_lesions
+from caselight.review.structuring import joinable_lesions, unconfirmed_lesions
 from caselight.ui.panels.case_tree.menus import fill_join_menu
 from caselight.ui.tools.operations import Operations
 from caselight.ui.widgets import button, column, empty, label, row
@@ -47,7 +47,7 @@ class Prompt(QFrame):
                 "it drawn afresh: redraw it, or click the lesion with the threshold.",
                 {} if structure.locked else {"Clear and redraw": operations.redraw},
             )
-        if awaits_confirmation(case, structure):
+        if point and structure.lesion_id in unconfirmed_lesions(case, point):
             answers: Answers = {"Confirm as new": partial(operations.toggle, "confirmed_new")}
             if joinable_lesions(case, structure):
                 answers["Same lesion as…"] = self._offer_lesions

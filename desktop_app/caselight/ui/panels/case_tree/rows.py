@@ -9,7 +9,7 @@ from caselight.imaging.series import Series
 from caselight.imaging.volume import Units
 from caselight.review.following import unassessed_lesions
 from caselight.review.fusing import fused_pet
-from caselight.review.structuring import awaits_confirmation, lesion_here
+from caselight.review.structuring import lesion_here, unconfirmed_lesions
 from caselight.runtime.errors import MissingError
 from caselight.ui.wording import date_text
 
@@ -35,21 +35,23 @@ def rows_of(case: Case) -> list[Row]:
 
 
 def _time_point_row(case: Case, point: TimePoint) -> Row:
-    undrawn = (lesion_here(case, point, s.lesion_id) for s in unassessed_lesions(case, point))
-    structures = {s.lesion_id: s for s in (*case.structures_at(point), *undrawn) if s}
+    stored, unconfirmed = case.structures_at(point), unconfirmed_lesions(case, point)
+    held = {structure.lesion_id for structure in stored}
+    missing = (s.lesion_id for s in unassessed_lesions(case, point) if s.lesion_id not in held)
+    undrawn = filter(None, (lesion_here(case, point, lesion_id) for lesion_id in missing))
     children = (
         *(_series_row(series) for series in (case.anatomy(point), case.pet(point)) if series),
         *_fused_row(case, point),
-        *(_structure_row(case, point, structure) for structure in structures.values()),
+        *(_structure_row(s.id, s, s.lesion_id in unconfirmed) for s in stored),
+        *(_structure_row(undrawn_key(point, s.lesion_id), s) for s in undrawn),
     )
     tip = "Double-click to rename. Models know Pre, Mid and Post."
     return Row(point.id, point.name, date_text(point.acquired), point, tip, children=children)
 
 
-def structure_key(case: Case, point: TimePoint, lesion_id: str) -> str:
+def undrawn_key(point: TimePoint, lesion_id: str) -> str:
     """A lesion that is not assessed has a row before it has a structure."""
-    stored = case.lesion_at(lesion_id, point)
-    return stored.id if stored else f"{point.id}/{lesion_id}"
+    return f"{point.id}/{lesion_id}"
 
 
 def _fused_row(case: Case, point: TimePoint) -> list[Row]:
@@ -82,12 +84,12 @@ def _series_row(series: Series) -> Row:
     return Row(series.uid, text, units, series, tip, is_warning=bool(remarks))
 
 
-def _structure_row(case: Case, point: TimePoint, structure: Structure) -> Row:
+def _structure_row(key: str, structure: Structure, is_unconfirmed: bool = False) -> Row:
     is_drawn = structure.presence == Presence.PRESENT
     detail = f"{structure.region.volume_ml:.1f} mL" if is_drawn else structure.presence
     states = {
         "a copy from another scan": structure.propagated,
-        "on no earlier scan": awaits_confirmation(case, structure),
+        "on no earlier scan": is_unconfirmed,
         "confirmed as new": structure.confirmed_new,
         "approved": structure.approved,
         "locked": structure.locked,
@@ -95,14 +97,13 @@ def _structure_row(case: Case, point: TimePoint, structure: Structure) -> Row:
     tip = ", ".join([structure.role, *(state for state, holds in states.items() if holds)])
     marks = {
         " (copy)": structure.propagated,
-        " (new?)": states["on no earlier scan"],
+        " (new?)": is_unconfirmed,
         " (new)": structure.confirmed_new,
         " ✓": structure.approved,
     }
     text = structure.name + "".join(mark for mark, holds in marks.items() if holds)
     is_open = structure.propagated or structure.presence == Presence.NOT_ASSESSED
-    key = structure_key(case, point, structure.lesion_id)
-    return Row(key, text, detail, structure, tip, is_open or states["on no earlier scan"])
+    return Row(key, text, detail, structure, tip, is_open or is_unconfirmed)
 
 
 def _slide_row(slide: CaseSlide) -> Row:
