@@ -89,6 +89,10 @@ def test_a_new_value_moves_the_path_and_the_explanation(user, demo_copy):
     # The rating and the override were of other inputs.
     assert "overridden" not in risk.tiles["deep-survival"].headline.text()
     assert not bar.ratings[4].isChecked()
+    user.click_button("Close", dialog)
+    user.click(panel.explain)
+    user.settle()
+    assert panel.height() < 150
 
 
 def test_silent_mode_records_without_showing_or_taking_an_undo_step(user, demo_copy):

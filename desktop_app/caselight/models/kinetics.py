@@ -38,7 +38,7 @@ class Bounce:
         rise = f"The rise to {self.peak.text} {self.peak.when}"
         if self.has_fallen:
             return f"{rise} has fallen back: possibly a benign bounce."
-        return f"{rise} is within {BOUNCE_YEARS:g} years of radiotherapy: possibly a benign bounce."
+        return f"{rise} is early enough to be a benign bounce."
 
 
 @dataclass(frozen=True, slots=True)

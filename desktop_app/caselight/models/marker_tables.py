@@ -1,7 +1,7 @@
 """Reading a marker's values as people type, paste and save them."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from itertools import pairwise
@@ -113,7 +113,7 @@ def with_history(record: ClinicalRecord, history: History) -> ClinicalRecord:
 def typed_series(history: History, settings: Mapping[str, str]) -> MarkerSeries:
     """Without a ``treatment_date``, dated values are taken to begin with the treatment."""
     read = {}
-    parsers = (TREATMENT.parse, cells.parse_date, cells.parse_yes_no)
+    parsers: list[Callable[[str], object]] = [TREATMENT.parse, cells.parse_date, cells.parse_yes_no]
     for name, parse in zip(COURSE_SETTINGS, parsers, strict=True):
         try:
             read[name] = parse(settings[name]) if settings.get(name, "").strip() else None
@@ -170,7 +170,7 @@ def row_readings(
         if value and (np.isnan(since) or (unit == "date" and day is None)):
             raise InputError(f"{table.where(row, when)} is empty, beside {value.value:g}.")
         try:
-            readings.append(value and _reading(since, value, day))
+            readings.append(_reading(since, value, day) if value else None)
         except InputError as error:
             raise InputError(f"{table.where(row, column)}: {error}") from None
     return readings

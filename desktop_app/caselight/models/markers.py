@@ -20,6 +20,7 @@ PSA = "psa"
 PSA_UNIT = "ng/mL"
 DAYS_A_YEAR = 365.25
 _LOCAL = (PROSTATECTOMY, RADIOTHERAPY, CHEMORADIOTHERAPY, SALVAGE_RADIOTHERAPY)
+_ONLY_AFTER_SURGERY = ("path_stage", "path_grade_group", "margin_positive", "psa_before_salvage")
 
 
 @dataclass(frozen=True, slots=True, order=True)
@@ -120,13 +121,21 @@ def years_between(origin: date, day: date) -> float:
     return (day - origin).days / DAYS_A_YEAR
 
 
-def first_local_treatment(treatments: Iterable[Treatment]) -> Treatment | None:
-    return min((t for t in treatments if t.kind in _LOCAL), key=lambda t: t.start, default=None)
+def implies_prostatectomy(record: ClinicalRecord) -> bool:
+    return any(name in record.values for name in _ONLY_AFTER_SURGERY)
+
+
+def first_local_treatment(record: ClinicalRecord) -> Treatment | None:
+    """None while a prostatectomy has no date, since what is dated may have followed it."""
+    local = [treatment for treatment in record.treatments if treatment.kind in _LOCAL]
+    if implies_prostatectomy(record) and all(each.kind != PROSTATECTOMY for each in local):
+        return None
+    return min(local, key=lambda treatment: treatment.start, default=None)
 
 
 def series_of(record: ClinicalRecord, name: str = PSA) -> MarkerSeries:
     values = [value for value in record.markers if value.name == name]
-    first = first_local_treatment(record.treatments)
+    first = first_local_treatment(record)
     days = [v.taken for v in values] or [t.start for t in record.treatments]
     origin = first.start if first else min(days, default=None)
     if origin is None:
@@ -135,7 +144,7 @@ def series_of(record: ClinicalRecord, name: str = PSA) -> MarkerSeries:
         Reading(years_between(origin, v.taken), v.value, v.below_limit, v.taken) for v in values
     }
     therapies = (
-        Therapy(t.kind, years_between(origin, t.start), t.end and years_between(origin, t.end))
+        Therapy(t.kind, *(years_between(origin, day) for day in (t.start, t.end) if day))
         for t in sorted(record.treatments, key=lambda t: t.start)
     )
     return MarkerSeries(

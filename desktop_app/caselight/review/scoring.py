@@ -1,14 +1,14 @@
 """Scoring a case: the one place where a model's sources meet a case."""
 
 from collections.abc import Iterable, Mapping
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any
 
 from caselight.cases.case import Case
 from caselight.models.contract import Input, RiskModel, Scan, Situation, Values
 from caselight.models.discovery import catalogue
 from caselight.models.fields import PROSTATECTOMY
-from caselight.models.markers import series_of
+from caselight.models.markers import implies_prostatectomy, series_of
 from caselight.models.scoring import Absent, Score, Status, evaluate, score_model
 from caselight.models.sources import Clinical, Marker, Measured, MeasuredChange, SlideBag, Source
 from caselight.pathology.bag import Bag
@@ -17,9 +17,6 @@ from caselight.review.measuring import measured_change, measured_value
 from caselight.review.results import PendingError, Results, Task
 from caselight.review.specimens import specimen_bag
 from caselight.runtime.errors import CaselightError, MissingError, UnavailableError
-from caselight.runtime.fingerprint import fingerprint
-
-_ONLY_AFTER_SURGERY = ("path_stage", "path_grade_group", "margin_positive", "psa_before_salvage")
 
 
 def score_case(
@@ -57,7 +54,7 @@ def situation_of(case: Case) -> Situation:
     record = case.clinical
     dated = sorted(record.treatments, key=lambda treatment: treatment.start)
     kinds = {treatment.kind for treatment in dated}
-    if any(name in record.values for name in _ONLY_AFTER_SURGERY):
+    if implies_prostatectomy(record):
         kinds.add(PROSTATECTOMY)
     scans = tuple(
         Scan(
@@ -114,12 +111,13 @@ def _value(case: Case, results: Results, source: Source) -> Any:
 def _run(results: Results, model: RiskModel, values: Values) -> Score:
     if model.instant:
         return evaluate(model, values)
-    keys = {name: _bag_key(v) if isinstance(v, Bag) else v for name, v in values.items()}
+    keys = {name: v.serial if isinstance(v, Bag) else v for name, v in values.items()}
     task = Task(
         f"Scoring: {model.card.title}",
         ("score", model.id, model.version, keys),
         lambda _: evaluate(model, values),
         interactive=True,
+        is_passing=any(isinstance(v, Bag) and not v.complete for v in values.values()),
     )
     try:
         return results.get(task)
@@ -127,9 +125,3 @@ def _run(results: Results, model: RiskModel, values: Values) -> Score:
         return Score(model, Status.PENDING, reason="Scoring…")
     except CaselightError as error:
         return Score(model, Status.FAILED, reason=str(error))
-
-
-@lru_cache(maxsize=2)
-def _bag_key(bag: Bag) -> str:
-    """A bag's features run to megabytes, too many to hash at each keystroke."""
-    return fingerprint(bag)

@@ -47,7 +47,7 @@ def kinetics_rows(case: Case) -> Sequence[tuple[str, str]]:
         months = f"{trend.doubling_months:.1f} months" if trend.doubling_months else "not rising"
         rows.append(("Doubling time", f"{months} ({len(trend.readings)} values)"))
     else:
-        rows.append(("Doubling time", "needs 3 measurable values over 3 months"))
+        rows.append(("Doubling time", "needs 3 values over 3 months"))
     if kinetics.nadir:
         rows.append((f"{kinetics.criterion} failure", _failure(kinetics, kinetics.nadir.value)))
     elif not kinetics.criterion:

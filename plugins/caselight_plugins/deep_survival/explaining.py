@@ -50,16 +50,19 @@ def attributions(
         given = {name: amount for name, amount in zip(scores, genomic, strict=True) if scores[name]}
         risk, start = float(found.risks[first]), float(found.baseline_risks[first])
         lead = int(np.abs(own[0]).argmax())
-        leading = [(names[lead], float(own[0, lead]))]
-        leading += sorted(((scores[n], a) for n, a in given.items()), key=lambda p: -abs(p[1]))[:1]
+        named = {names[lead]: float(own[0, lead])}
+        if given:
+            strongest = max(given, key=lambda name: abs(given[name]))
+            named[scores[strongest]] = given[strongest]
+        rest = float(amounts[0].sum()) - sum(named.values())
+        steps = ", ".join(f"{name} {_moves(amount)}" for name, amount in named.items())
         sentence = (
-            f"{' and '.join(f'{name} {_moves(amount)}' for name, amount in leading)}, taking the "
-            f"{horizon:g}-year risk, with the rest, to {percent(risk)} from {percent(start)} at "
-            f"{baseline}{' and median scores' if given else ''}."
+            f"From {percent(start)} at {baseline}{' and median scores' if given else ''}, {steps} "
+            f"and the rest {_moves(rest)}, for a {horizon:g}-year risk of {percent(risk)}."
         )
-        spread = own.min(axis=0), own.max(axis=0)
-        summary = given, sentence, _stability(amounts)
-        told.append(Attribution(baseline, horizon, risk, start, years, own[0], *spread, *summary))
+        drawn = years, own[0], own.min(axis=0), own.max(axis=0)
+        words = sentence, _stability(amounts)
+        told.append(Attribution(baseline, horizon, risk, start, *drawn, given, *words))
     return tuple(told)
 
 

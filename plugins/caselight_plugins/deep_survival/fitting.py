@@ -165,11 +165,8 @@ def _cross_validated(
 
 
 def _medians(scores: Array) -> Array:
-    return (
-        np.asarray(np.ma.median(np.ma.masked_invalid(scores), axis=0).filled(0))
-        if scores.size
-        else np.zeros(0)
-    )
+    given = (column[~np.isnan(column)] for column in scores.T)
+    return np.array([np.median(column) if len(column) else 0.0 for column in given])
 
 
 def _centred(stack: Stack, medians: Array) -> Stack:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import torch
@@ -57,7 +58,8 @@ def train(
 ) -> Trained:
     """A fifth of the patients say how many epochs help. Then it is trained on all for so many."""
     split = holdout(stack.outcome.status, 0.2, stack.patients, seed)
-    watched, losses = stack[split.test], []
+    watched = stack[split.test]
+    losses: list[float] = []
 
     def has_peaked(network: Network) -> bool:
         progress.update(min(len(losses) / 30, 0.9), "Training the network")
@@ -67,7 +69,8 @@ def train(
 
     _descend(stack[split.train], encoder, _MOST_EPOCHS, seed, has_peaked)
     epochs = int(np.argmin(losses)) + 1
-    network = _descend(stack, encoder, epochs, seed, lambda _: bool(progress.check()))
+    network = _descend(stack, encoder, epochs, seed, lambda _: progress.cancelled.is_set())
+    progress.check()
 
     # A last Cox fit on the output sets its scale, and gives the baseline hazard.
     fit = fit_cox(network.log_hazards(stack.histories), stack.outcome, ["network"], ridge=0.1)
@@ -88,7 +91,10 @@ def _descend(
 ) -> Network:
     random, network = np.random.default_rng(seed), _first_network(stack, encoder, seed)
     deep = [part for name, part in network.named_parameters() if name != "linear.weight"]
-    groups = [{"params": deep}, {"params": [network.linear.weight], "weight_decay": 0, "lr": 2e-3}]
+    groups: list[dict[str, Any]] = [
+        {"params": deep},
+        {"params": [network.linear.weight], "weight_decay": 0, "lr": 2e-3},
+    ]
     optimiser = torch.optim.AdamW(groups, lr=1e-2, weight_decay=0.1)
     for _ in range(epochs):
         order = random.permutation(len(stack.outcome))

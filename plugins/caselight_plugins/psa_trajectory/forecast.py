@@ -13,6 +13,12 @@ from caselight_plugins.psa_trajectory.one_man import Posterior, posterior_of
 from caselight_plugins.psa_trajectory.path import Population
 
 FORECAST_YEARS = (1, 2)
+_SHOWN = {
+    "nadir_psa": "Nadir, ng/mL",
+    "nadir_years": "Nadir, years",
+    "slope_before": "Log slope before",
+    "slope_after": "Log slope after",
+}
 # Tests "18 months apart" are seldom 548 days apart.
 _LEEWAY_YEARS = 0.02
 
@@ -82,16 +88,9 @@ def prediction_of(posterior: Posterior) -> Prediction:
         said.append(kinetics.bounce.sentence)
     if series.origin and series.origin == series.readings[0].taken:
         said.append(f"Years count from {series.origin}.")
-    said.append(
-        f"Nadir {told('nadir_psa')} ng/mL at {told('nadir_years')} years. Log PSA a year: "
-        f"{told('slope_before')} before, {told('slope_after')} after."
-    )
+    parts = tuple(Part(label, told(name)) for name, label in _SHOWN.items())
     headline = "passed" if posterior.has_passed else percent(later)
-    return Prediction(values, headline, " ".join(said), later)
-
-
-def failure_parts(risks: dict[float, float]) -> tuple[Part, ...]:
-    return tuple(Part(f"Failure in {years:g} y", percent(r), r) for years, r in risks.items())
+    return Prediction(values, headline, " ".join(said), later, parts=parts)
 
 
 def _figure(value: float) -> str:

@@ -122,12 +122,12 @@ class TwoStage(FittedModel, _Trajectory):
             for years in FAILURE_YEARS
             if now + years <= cox.years[-1]
         }
-        said = "Clinical failure is without hormone therapy."
+        told = ", ".join(f"{wording.percent(r)} within {y:g}" for y, r in risks.items())
+        said = f"Clinical failure, without hormone therapy: {told} years." if risks else ""
         if len(risks) < len(FAILURE_YEARS):
             said += f" The cohort's follow-up ends at {cox.years[-1]:.3g} years."
         return replace(
             path,
             values={**path.values, **{f"failure_risk_{y:g}y": r for y, r in risks.items()}},
-            detail=f"{path.detail} {said}",
-            parts=forecast.failure_parts(risks),
+            detail=f"{path.detail} {said.strip()}",
         )

@@ -22,14 +22,16 @@ class ExplanationBar(QWidget):
         self.score: Score | None = None
         self.attribution: Attribution | None = None
         self.sentence = label(wrap=True)
-        self.horizon = QComboBox(accessibleName="Horizon")
-        self.baseline = QComboBox(accessibleName="Baseline")
+        self.horizon = QComboBox()
+        self.baseline = QComboBox()
         for box in (self.horizon, self.baseline):
             box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
             box.activated.connect(panel.refresh_soon)
         self.ratings: dict[int, QToolButton] = {}
         for rating, meaning in judging.RATINGS.items():
-            self.ratings[rating] = QToolButton(text=str(rating), checkable=True)
+            self.ratings[rating] = QToolButton()
+            self.ratings[rating].setText(str(rating))
+            self.ratings[rating].setCheckable(True)
             self.ratings[rating].setToolTip(meaning.capitalize())
             self.ratings[rating].clicked.connect(partial(self._rate, rating))
         self.override = button("Override…", self._override, "link")
@@ -52,7 +54,7 @@ class ExplanationBar(QWidget):
         _offer(self.baseline, list(baselines), "")
         wanted = horizons[self.horizon.currentText()], baselines[self.baseline.currentText()]
         self.attribution = shown = next(a for a in found if (a.horizon_years, a.baseline) == wanted)
-        self.sentence.setText(f"{shown.sentence} {shown.stability}")
+        self.sentence.setText(shown.sentence)
         own = judging.judgement(case, score, reader_name())
         for rating, choice in self.ratings.items():
             choice.setChecked(rating == own.rating)
@@ -68,9 +70,9 @@ class ExplanationBar(QWidget):
     def _override(self) -> None:
         if not ((score := self.score) and score.prediction):
             return
-        risk = QDoubleSpinBox(suffix=" %", decimals=1, maximum=100, accessibleName="Your risk")
+        risk = QDoubleSpinBox(suffix=" %", decimals=1, maximum=100)
         risk.setValue(100 * score.values["risk"])
-        reason = QLineEdit(placeholderText="The reason", accessibleName="The reason")
+        reason = QLineEdit(placeholderText="The reason")
         about = f"{score.model.card.title}: {score.prediction.headline}. {score.prediction.detail}"
         problem, document = label(role="problem"), self._workbench.document
         parts = label(about, wrap=True), label("Your estimate"), risk, reason, problem

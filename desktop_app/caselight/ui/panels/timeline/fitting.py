@@ -2,7 +2,7 @@
 
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices
@@ -44,7 +44,7 @@ class FitDialog(QDialog):
         self.setMinimumWidth(480)
         self._workbench, self._parent = workbench, parent
         self._tables: dict[str, tuple[Path, Table]] = {}
-        self._job: Job[object] | None = None
+        self._job: Job[Any] | None = None
         self.kind, self.outcome, self.time, self.unit = (QComboBox() for _ in range(4))
         kinds = [model for model in psa_models() if model.id in catalogue().trainables]
         for model in reversed(kinds):
@@ -141,12 +141,13 @@ class FitDialog(QDialog):
         use = button("Use this model", partial(_use, workbench, model), "primary")
         show = partial(QDesktopServices.openUrl, QUrl.fromLocalFile(str(folder)))
         notes = " ".join([*report.notes, f"The report is in {folder}."])
-        card = CardDialog(self._parent, model, notes, [button("Open the report", show), use])
+        card = CardDialog(self._parent, model, "", [button("Open the report", show), use])
+        workbench.tell(notes)
         use.clicked.connect(card.accept)
         self.accept()
         card.show()
 
-    def _succeeded(self, job: Job[object]) -> bool:
+    def _succeeded(self, job: Job[Any]) -> bool:
         if self._job is None:
             return False
         self.start.setEnabled(True)

@@ -1,7 +1,9 @@
 """PSA with the treatments and scans, its kinetics, and the models' view of it."""
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QCheckBox, QGridLayout, QLabel
+from functools import partial
+
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtWidgets import QCheckBox, QDockWidget, QGridLayout, QLabel, QMainWindow
 
 from caselight.cases.case import Case
 from caselight.models.markers import series_of
@@ -23,7 +25,7 @@ from caselight.ui.plot_view import PLOTTING, PlotView
 from caselight.ui.widgets import STRETCH, button, column, holding, label, plain_tip, row, set_role
 from caselight.ui.workbench import Workbench
 
-_MOST_ROWS = 5
+_MOST_ROWS, _PLOT_LINES, _EXPLAINING_LINES = 5, 7, 16
 _AXIS_WIDTH = 46
 _UNLIMITED = 2**24 - 1
 
@@ -37,6 +39,7 @@ class TimelinePanel(Panel):
         self.scores: tuple[Score, ...] = ()
         self.values_dialog: ValuesDialog | None = None
         self._drawn: object = None
+        self._lines = 0
         self.oversight = Oversight(self)
         self.offer(
             Command("PSA values…", self.edit_values, "Edit", enabled=lambda: workbench.document)
@@ -47,8 +50,8 @@ class TimelinePanel(Panel):
 
         self.course, self.attributions = PlotView(), PlotView()
         self.course.point_clicked.connect(self._open_scan)
-        self.course.setMinimumHeight(104)
         self.attributions.setFixedHeight(72)
+        self.attributions.setToolTip("Percentage points of risk that each value adds")
         self.explanation = ExplanationBar(self)
         self.log, self.explain = QCheckBox("Log"), QCheckBox("Explain")
         self.log.setChecked(True)
@@ -60,7 +63,8 @@ class TimelinePanel(Panel):
             "No fitted model of metastasis is public. Fit one on your own cohort."
         )
         edit = button("Values…", self.edit_values, "link")
-        side = column(self._kinetics_grid(), STRETCH, spacing=0)
+        self.stability = label(role="muted", wrap=True)
+        side = column(self._kinetics_grid(), STRETCH, self.stability, spacing=0)
         side.addLayout(row(edit, self.fit_offer, STRETCH, self.explain, self.log, spacing=10))
         plots = row(column(self.course, self.attributions, spacing=0), holding(side))
         plots.setStretch(0, 1)
@@ -78,10 +82,10 @@ class TimelinePanel(Panel):
         return follows_psa(case)
 
     def refresh(self, case: Case, results: Results) -> None:
-        rows = kinetics_rows(case)
-        self._empty.setVisible(not rows)
+        # A PSA course after treatment is an outcome.
+        rows = kinetics_rows(Case() if self.workbench.is_blinded else case)
+        self._empty.setVisible(not rows and not self.workbench.is_blinded)
         self._full.setVisible(bool(rows))
-        self.setMaximumHeight(_UNLIMITED if rows else self._empty.sizeHint().height() + 8)
         self.scores = score_case(case, results, psa_models()) if rows else ()
         self._show_kinetics(list(rows))
         rated = [score for score in self.scores if score.model.is_rated and score.fits]
@@ -93,6 +97,10 @@ class TimelinePanel(Panel):
         self.explanation.setVisible(is_explaining)
         self.attributions.setVisible(is_explaining)
         self.explanation.show_score(case, explained if is_explaining else None)
+        attribution = self.explanation.attribution
+        self.stability.setText(attribution.stability if attribution else "")
+        self.stability.setVisible(is_explaining)
+        self._take_lines(1 if not rows else _EXPLAINING_LINES if is_explaining else _PLOT_LINES)
         try:
             if rows:
                 results.get(PLOTTING)
@@ -122,11 +130,23 @@ class TimelinePanel(Panel):
             origin = series_of(case.clinical).origin
             bars = attribution and attributions_over_time(attribution, origin, plot.x)
             _show(self.attributions, bars or Plot("", plot.x), has_dates=True)
-            self.attributions.setToolTip(plain_tip(attribution.stability if attribution else ""))
+
+    def _take_lines(self, lines: int) -> None:
+        """No more height than what is on show needs, since the images want it."""
+        if lines == self._lines:
+            return
+        self._lines, height = lines, lines * self.fontMetrics().height() + 12
+        self.setMaximumHeight(_UNLIMITED if lines > 1 else height)
+        self.setMinimumHeight(height)
+        if isinstance(window := self.window(), QMainWindow):
+            docks = [dock for dock in [self.parent()] if isinstance(dock, QDockWidget)]
+            shrink = partial(window.resizeDocks, docks, [height], Qt.Orientation.Vertical)
+            QTimer.singleShot(0, self, shrink)
 
     def _kinetics_grid(self) -> QGridLayout:
         grid = QGridLayout()
         grid.setVerticalSpacing(0)
+        grid.setHorizontalSpacing(8)
         grid.setColumnMinimumWidth(1, 165)
         self._rows: list[tuple[QLabel, QLabel]] = []
         for place in range(_MOST_ROWS):
@@ -140,7 +160,6 @@ class TimelinePanel(Panel):
         for (heading, cell), (name, text) in zip(self._rows, rows, strict=True):
             heading.setText(name)
             cell.setText(text)
-            cell.setWordWrap(len(text) > 32)
             set_role(cell, "warning" if text.startswith("yes") else "")
             for part in (heading, cell):
                 part.setVisible(bool(name))

@@ -23,7 +23,6 @@ from caselight.models.markers import PSA, PSA_UNIT, series_of, without_marker
 from caselight.runtime.errors import InputError
 from caselight.tables.reading import read_table
 from caselight.ui.widgets import STRETCH, button, column, label, row, set_role
-from caselight.ui.wording import date_text
 from caselight.ui.workbench import Workbench
 
 TABLES = "Tables (*.csv *.tsv *.txt *.xlsx *.xlsm *.xlsb *.xls *.ods);;All files (*)"
@@ -35,9 +34,10 @@ class ValuesDialog(QDialog):
         self.setWindowTitle("PSA values")
         self._workbench = workbench
         self._days: list[date] = []
-        self.list = QListWidget(selectionMode=QListWidget.SelectionMode.ExtendedSelection)
-        self.day = QLineEdit(placeholderText="Date (YYYY-MM-DD)", accessibleName="Date")
-        self.value = QLineEdit(placeholderText=f"{PSA_UNIT}, or <0.1", accessibleName="PSA")
+        self.list = QListWidget()
+        self.list.setSelectionMode(QListWidget.SelectionMode.ExtendedSelection)
+        self.day = QLineEdit(placeholderText="Date (YYYY-MM-DD)")
+        self.value = QLineEdit(placeholderText=f"{PSA_UNIT}, or <0.1")
         self.day.returnPressed.connect(self.value.setFocus)
         self.value.returnPressed.connect(self._add_typed)
         self.message = label(wrap=True)
@@ -70,7 +70,7 @@ class ValuesDialog(QDialog):
 
     def _show_values(self) -> None:
         readings = series_of(self._workbench.case.clinical).readings
-        lines = [f"{date_text(reading.taken)}\t{reading.text} {PSA_UNIT}" for reading in readings]
+        lines = [f"{reading.taken}     {reading.text} {PSA_UNIT}" for reading in readings]
         if lines != [self.list.item(place).text() for place in range(self.list.count())]:
             self._days = [reading.taken for reading in readings if reading.taken]
             self.list.clear()
