@@ -127,6 +127,8 @@ class Opener:
         def show(found: Findings) -> None:
             if (early[0] if early else at_start) is self._workbench.document:
                 self._accept(found)
+                if early and (timeline := self._workbench.case.timeline):
+                    self._workbench.reveal_requested.emit(timeline[0])
 
         at_start = self._workbench.document
         title = f"Reading {paths[0].name}"
