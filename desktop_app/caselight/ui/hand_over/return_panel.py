@@ -14,7 +14,7 @@ from caselight.review.painted_labels import painted_regions, with_painted
 from caselight.runtime.errors import InputError
 from caselight.runtime.progress import Progress
 from caselight.ui.canvas.napari_window import NapariWindow
-from caselight.ui.widgets import button, label, row
+from caselight.ui.widgets import ElidedLabel, button, row
 from caselight.ui.workbench import Workbench
 
 
@@ -33,7 +33,8 @@ class ReturnPanel(QWidget):
         self._workbench, self._point, self._scans = workbench, point, scans
         self.napari = window
         self._origins = {layer: {1: structure} for layer, structure in origins.items()}
-        self.message = label("Select a Labels layer to send it back as a structure.")
+        self.message = ElidedLabel()
+        self.message.setText("Select a Labels layer to send it back as a structure.")
         bar = row(button("Send to Caselight", self._send), margin=6, spacing=12)
         bar.addWidget(self.message, stretch=1)
         self.setLayout(bar)
