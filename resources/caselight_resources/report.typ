@@ -61,13 +61,17 @@
 
 #let styled(kind, cell) = (b: strong, s: small).at(kind, default: text)(cell)
 
-#let tabled(b) = {
+#let tabled(b) = context {
   let kinds = b.kinds.clusters()
   let numbers = kinds.filter(kind => kind == "n").len()
-  let number-width = if numbers == 1 { auto } else if numbers > 5 { 17mm } else { 23mm }
+  // Numbers get equal room, so that successive tables line up, unless a heading needs more.
+  let width((x, kind)) = if kind == "n" and numbers > 1 {
+    let needed = measure(text(7.5pt, strong(b.header.at(x)))).width + 10pt
+    calc.min(calc.max(needed, if numbers > 5 { 17mm } else { 23mm }), 138mm / numbers)
+  } else if kind in ("w", "s") { 1fr } else { auto }
   set text(7.5pt)
   block(above: 8pt, below: 10pt, breakable: b.rows.len() > 14, table(
-    columns: kinds.map(kind => (w: 1fr, s: 1fr, n: number-width).at(kind, default: auto)),
+    columns: kinds.enumerate().map(width),
     align: (x, _) => if kinds.at(x) == "n" { right } else { left },
     inset: (x: 4pt, y: 3.2pt),
     stroke: (x: none, top: none, bottom: hairline),

@@ -15,6 +15,7 @@ from caselight.models.discovery import catalogue
 from caselight.review.batch_patients import PatientFiles
 from caselight.review.building import Recipe, build_case, registered
 from caselight.review.case_row import ID_COLUMN, RowSettings, Value, case_row
+from caselight.review.judging import is_silent
 from caselight.review.opening import with_names
 from caselight.review.redaction import name_words, redacted, source_paths
 from caselight.review.results import Immediate, Result, Results, Task
@@ -40,7 +41,8 @@ class PatientJob:
 
     def row_key(self, build_key: str, case_digest: str) -> str:
         models = [(model.id, model.version) for model in catalogue().models]
-        return fingerprint(build_key, case_digest, self.settings, models, version("caselight"))
+        scoring = models, is_silent(), version("caselight")
+        return fingerprint(build_key, case_digest, self.settings, scoring)
 
 
 @dataclass(frozen=True, slots=True)

@@ -43,6 +43,8 @@ _LOCAL_SETTINGS = {
     "distributed.worker.profile.enabled": False,
     # Dask would leave these in this process's environment, and slow the window.
     "distributed.nanny.pre-spawn-environ": {},
+    # Dask gives up on a worker that takes 15 s to restart, as it can on a busy computer.
+    "distributed.deploy.lost-worker-timeout": "7 days",
     # The scheduler takes a worker that is compiling, and so silent, for a dead one.
     "distributed.scheduler.worker-ttl": None,
 }

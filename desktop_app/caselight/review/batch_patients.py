@@ -79,7 +79,13 @@ def _is_patient(entry: Path, out: Path) -> bool:
     if not entry.is_dir():
         return entry.suffix.lower() in (SUFFIX, ".zip") or not entry.exists()
     holds_results = os.path.isdir(entry / RECORDS)  # noqa: PTH112 - False where it is unreadable
-    return not holds_results and (entry.resolve() != out or any(entry.iterdir()))
+    return not holds_results and (not out.is_relative_to(entry.resolve()) or _has_own(entry, out))
+
+
+def _has_own(folder: Path, out: Path) -> bool:
+    """Whether a folder on the way to the results holds anything but results."""
+    own = (file for file in _files_in(folder) if not file.resolve().is_relative_to(out))
+    return any(own if (out / RECORDS).is_dir() else _files_in(folder))
 
 
 def _check_apart(entries: list[Path], out: Path) -> None:

@@ -4,6 +4,7 @@ The report is made from the copy, so a sentence that a model or a check writes i
 Text is kept only where it is one of Caselight's own words.
 """
 
+import operator
 import re
 import secrets
 from collections.abc import Callable, Collection, Mapping
@@ -85,11 +86,9 @@ def shifted(value: Value, offset: timedelta) -> Value:
         items = tuple(value.items())
         moved = shifted(items, offset)
         return value if moved is items else cast(Value, dict(moved))
-    if type(value) is tuple:
+    if isinstance(value, tuple) and not hasattr(value, "_fields"):
         parts = tuple(shifted(part, offset) for part in value)
-        return (
-            value if all(a is b for a, b in zip(value, parts, strict=True)) else cast(Value, parts)
-        )
+        return cast(Value, value if all(map(operator.is_, value, parts)) else parts)
     return value
 
 

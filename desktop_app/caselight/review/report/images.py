@@ -8,7 +8,7 @@ import numpy as np
 
 from caselight.cases.case import Case
 from caselight.cases.records import TimePoint
-from caselight.contours.structure import Presence, Role, Structure
+from caselight.contours.structure import Presence, Structure
 from caselight.imaging.geometry import Vector
 from caselight.imaging.series import Series
 from caselight.imaging.volume import Units
@@ -50,21 +50,12 @@ def key_images(subject: Subject) -> Iterator[Block]:
         yield from [Pictures(panels, 6, f"Other lesions{some}")] * bool(panels)
 
 
-def main_structure(subject: Subject) -> Structure | None:
-    """A lesion, the prostate, or failing those what is named as a target."""
-    for structure in subject.structures:
-        is_target = structure.name.upper().startswith(("GTV", "CTV", "ITV", "PTV"))
-        if is_target or structure.role not in (Role.OTHER, Role.REFERENCE):
-            return structure
-    others = (structure for structure in subject.structures if structure.role is Role.OTHER)
-    return min(others, key=lambda structure: structure.region.volume_ml, default=None)
-
-
 def _time_point(subject: Subject, point: TimePoint) -> Iterator[Block]:
-    case, main = subject.case, main_structure(subject)
+    case, main = subject.case, subject.main_structure
     (scene, borrowed), grid = _scene(subject, point), contouring_grid(case, point)
     if main:
         (centre, state), side_mm = _place(case, main, point), _side_mm(main, NARROWEST_MM)
+        side_mm = min(side_mm, float(np.ptp(grid.corners_mm, axis=0).max()))
         through = f"through {main.name}" + (state and f" ({state})")
     else:
         centre, through = grid.centre_mm, "through the middle; nothing is contoured"

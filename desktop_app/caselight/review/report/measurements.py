@@ -7,7 +7,7 @@ from functools import partial
 from caselight.cases.records import TimePoint
 from caselight.contours.structure import Presence
 from caselight.review.following import Course, Visit, burden_course, change, lesion_course
-from caselight.review.report.blocks import Block, Facts, Finding, Heading, Table, Text
+from caselight.review.report.blocks import Block, Finding, Heading, Table, Text
 from caselight.review.report.subject import Subject
 from caselight.review.responding import pet_time_points, responses
 from caselight.review.wording import number_text
@@ -17,6 +17,7 @@ from caselight.uptake.measurements import Quantity
 MOST_IN_FULL = 3
 MOST_COLUMNS = 6
 """In one table. More go on in the next."""
+_LETTERS_ACROSS = 66
 _LEFT_OUT = ("hu_sd", "hu_min", "hu_median", "hu_max", "axial_diameter_mm")
 _BRIEF = ("volume_ml", "suv_max", "suv_mean")
 
@@ -71,15 +72,18 @@ def _courses(subject: Subject) -> Iterator[Course]:
 
 def _side_by_side(courses: Sequence[Course], burden: Sequence[Course]) -> Iterator[Block]:
     """For a single time point: a column for each structure."""
-    for start in range(0, len(courses), MOST_COLUMNS):
-        group = courses[start : start + MOST_COLUMNS]
+    longest = max(len(course.subject) for course in courses)
+    columns = min(MOST_COLUMNS, max(_LETTERS_ACROSS // max(longest, 1), 2))
+    for start in range(0, len(courses), columns):
+        group = courses[start : start + columns]
         rows = [
             [_labelled(q), *(visit_text(course.visits[0], q) for course in group)]
             for q in group[0].quantities
         ]
         yield Table(["", *(course.subject for course in group)], rows, "w" + "n" * len(group))
     for whole in burden:
-        yield Facts([(_labelled(q), visit_text(whole.visits[0], q)) for q in whole.quantities], 2)
+        rows = [[_labelled(q), visit_text(whole.visits[0], q)] for q in whole.quantities]
+        yield Table([whole.subject, ""], rows, "tn")
 
 
 def _over_time(courses: Sequence[Course], burden: Sequence[Course], full: int) -> Iterator[Block]:

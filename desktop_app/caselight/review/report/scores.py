@@ -50,7 +50,8 @@ def scores(subject: Subject) -> Iterator[Block]:
         yield Text("No model is for this case." + " It has no diagnosis." * (not has_diagnosis))
     for question, group in groupby(subject.scores, lambda score: score.model.card.question):
         if found := [_finding(subject, s, s.prediction) for s in group if s.prediction]:
-            yield from (Heading(question or "Other models"), *found)
+            yield Heading(question or "Other models")
+            yield from found
     if rest := [
         (s.model.card.title, _why_not(subject, s)) for s in subject.scores if not s.prediction
     ]:

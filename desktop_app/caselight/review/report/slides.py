@@ -66,14 +66,20 @@ def _attention(subject: Subject, shown: list[Tile]) -> Iterator[Block]:
     review, read = review_specimen(case, subject.results, model), slides_read_by(model, case)
     top, prediction = review.highest[:TOP_PATCHES], review.score.prediction
     yield Heading(f"{model.card.title}: {prediction.headline if prediction else 'no score'}")
-    yield Text(prediction.detail) if prediction else Text(review.score.reason, "warning")
+    if prediction:
+        yield Text(prediction.detail)
+    else:
+        doubt = "The map shows only where it would look."
+        yield Text(f"The model gives this case no score. {review.score.reason} {doubt}", "warning")
     maps = [_map(subject, slide, review.attention, top) for slide in read]
     widest = min(panel.pixels.shape[1] / panel.pixels.shape[0] for panel in maps)
     yield Pictures(maps, 1 if widest > 3 else 2 if widest > 1.6 or len(maps) < 3 else 3)
     legend = LEGENDS["attention"]
     yield Legend([Ramp(legend.title, legend.low, legend.high, legend.colours)], note=legend.note)
-    captions = (f"{n}. Evidence {patch.evidence:.2f}" for n, patch in enumerate(top, 1))
-    panels = [_patch(subject, p.tile, caption) for p, caption in zip(top, captions, strict=True)]
+    panels = [
+        _patch(subject, p.tile, f"{n}. Evidence {p.evidence:.2f}" if prediction else f"{n}.")
+        for n, p in enumerate(top, 1)
+    ]
     yield Pictures(panels, 6, "Most attended patches")
     shown += [patch.tile for patch in top]
     if lost := len(review.bags.whole.tiles) - len(review.bags.kept.tiles):

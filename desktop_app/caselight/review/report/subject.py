@@ -80,6 +80,16 @@ class Subject:
     def lesions(self) -> list[Structure]:
         return [structure for structure in self.structures if structure.role.is_lesion]
 
+    @property
+    def main_structure(self) -> Structure | None:
+        """A lesion or the prostate; failing those, a named target or the smallest structure."""
+        for structure in self.structures:
+            is_target = structure.name.upper().startswith(("GTV", "CTV", "ITV", "PTV"))
+            if is_target or structure.role not in (Role.OTHER, Role.REFERENCE):
+                return structure
+        others = (structure for structure in self.structures if structure.role is Role.OTHER)
+        return min(others, key=lambda structure: structure.region.volume_ml, default=None)
+
     def attempt(self, what: str, make: Callable[[], Iterable[Block]]) -> list[Block]:
         """The blocks or, from where they cannot be made, the reason."""
         blocks: list[Block] = []

@@ -28,18 +28,18 @@ def summary(subject: Subject) -> Iterator[Block]:
         yield Heading("In brief", 1)
         yield Table((), findings, "tbs")
     record, course = _record(subject), _course(subject)
+    # A long record would leave a gap beside the course, so it goes beneath, in two columns.
+    columns = 2 if len(record) > len(course) + 6 else 1
     sides: list[list[Block]] = [
-        [Heading(title), Facts(pairs)]
+        [Heading(title), Facts(pairs, columns)]
         for title, pairs in (("Course", course), ("Clinical record", record))
         if pairs
     ]
-    if len(record) > len(course) + 6:
-        yield from [Heading("Course"), Facts(course, 2)] if course else ()
-        yield from (Heading("Clinical record"), Facts(record, 2))
-    elif len(sides) == 2:
+    if len(sides) == 2 and columns == 1:
         yield Beside(sides[0], sides[1], 0.56)
     else:
-        yield from (block for side in sides for block in side)
+        for side in sides:
+            yield from side
 
 
 def _responses(subject: Subject) -> Iterator[tuple[str, str, str]]:
@@ -55,7 +55,7 @@ def _responses(subject: Subject) -> Iterator[tuple[str, str, str]]:
 
 
 def _lesions(subject: Subject) -> Iterator[tuple[str, str, str]]:
-    for lesion in subject.lesions[:MOST_LESIONS]:
+    for lesion in subject.lesions[:MOST_LESIONS] or filter(None, [subject.main_structure]):
         if course := following.lesion_course(subject.case, subject.results, lesion.lesion_id):
             pair = course.compared()
             drawn = [v for v in course.visits if v.time_point.id == lesion.time_point_id]
@@ -73,8 +73,8 @@ def _scores(subject: Subject) -> Iterator[tuple[str, str, str]]:
     if series := series_of(subject.case.clinical):
         last = series.readings[-1]
         rows = (row for row in kinetics_rows(subject.case) if row[0].endswith(" failure"))
-        said = (last.when, *(f"{heading}: {text}" for heading, text in rows))
-        yield "Latest PSA", f"{last.text} {PSA_UNIT}", ". ".join(said)
+        facts = (f"Taken {last.when}", *(f"{heading}: {text}" for heading, text in rows))
+        yield "Latest PSA", f"{last.text} {PSA_UNIT}", ". ".join(facts)
     for score in subject.scores:
         if prediction := score.prediction:
             card, said = score.model.card, prediction.detail

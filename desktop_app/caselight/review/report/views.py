@@ -98,7 +98,7 @@ def _square(picture: Picture, corner: Array, side_mm: float, is_light: bool) -> 
             (SIDE_PX, SIDE_PX),
             Image.Transform.EXTENT,
             box,
-            Image.Resampling.BICUBIC,
+            Image.Resampling.BILINEAR,
             fillcolor="white" if is_light else "black",
         )
     )

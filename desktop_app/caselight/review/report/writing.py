@@ -1,18 +1,19 @@
 """The case report, section by section."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
 from caselight.cases.case import Case
+from caselight.contours.naming import default_colour
 from caselight.imaging.series import Patient
 from caselight.review.aligning import alignment_task
 from caselight.review.report import images, measurements, methods, registration, scores, slides
 from caselight.review.report.anonymity import anonymised
-from caselight.review.report.blocks import Block, Text
+from caselight.review.report.blocks import Block, Colour, Text
 from caselight.review.report.subject import ReportResults, Subject
 from caselight.review.report.summary import summary
 from caselight.review.report.typesetting import typeset
@@ -61,7 +62,7 @@ def write_report(
     with atomic_path(path) as scratch:
         results = ReportResults(anonymous, known or Immediate(progress.part(0, 0)))
         case = _registered(anonymised(case) if anonymous else case, results)
-        subject, blocks = Subject(case, results, progress.part(0, 0)), list[Block]()
+        subject, blocks = Subject(_told_apart(case), results, progress.part(0, 0)), list[Block]()
         for done, (title, section) in enumerate(SECTIONS.items()):
             progress.update(done / len(SECTIONS))
             blocks += subject.attempt(title, partial(section, subject))
@@ -80,6 +81,18 @@ def _registered(case: Case, results: Results) -> Case:
     return case
 
 
+def _told_apart(case: Case) -> Case:
+    """Paper has no pointer, so structures that came in one colour get their own."""
+    colours: dict[str, Colour] = {}
+    for number, structure in enumerate(case.structures):
+        if structure.lesion_id not in colours:
+            choices = (structure.colour, *map(default_colour, range(number + 1)))
+            free = (colour for colour in choices if colour not in colours.values())
+            colours[structure.lesion_id] = next(free, structure.colour)
+    recoloured = (replace(each, colour=colours[each.lesion_id]) for each in case.structures)
+    return replace(case, structures=tuple(recoloured))
+
+
 def _masthead(subject: Subject) -> dict[str, object]:
     case = subject.case
     patient, diagnosis = case.patient or Patient(), case.clinical.diagnosis
@@ -93,7 +106,7 @@ def _masthead(subject: Subject) -> dict[str, object]:
         # DICOM may spell a name in up to three scripts.
         spellings = (person_name(Patient(name=part)) for part in patient.name.split("="))
         name = " / ".join(filter(None, spellings)) or "Unnamed patient"
-        born = patient.birth_date and f"born {date_text(patient.birth_date)}"
+        born = f"born {date_text(patient.birth_date)}" if patient.birth_date else ""
         identity = ", ".join(filter(None, (patient.id and f"ID {patient.id}", born)))
         made = f"Written {date_text(date.today())}"
     return {
