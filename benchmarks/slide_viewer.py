@@ -3,7 +3,8 @@
 Run: python benchmarks/slide_viewer.py
 
 Each viewer runs in a process of its own, with a canvas of the same size. A pan frame is the move
-and the redraw; its CPU time includes the threads that read tiles.
+and the redraw; its CPU time includes the threads that read tiles. Where OpenGL is emulated, the
+window paints slides with Qt, and its napari canvas is timed as well.
 """
 
 import json
@@ -12,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from itertools import product
 from pathlib import Path
 
 import imagecodecs
@@ -28,7 +30,7 @@ TILE, PERIOD = 256, 1024
 GLASS = 243
 PAN_FRAMES, PAN_STEP_PX = 40, 24
 PAN_ZOOMS = (1.0, 0.3)
-BROWSE_SECONDS = 15
+BROWSE_SECONDS = 12
 
 
 def write_slide(folder):
@@ -111,11 +113,13 @@ def pan_frames(move, surface):
     return frames
 
 
-def caselight(path):
+def caselight(path, canvas=""):
+    """Told which canvas to use, it only pans."""
+    os.environ["CASELIGHT_SLIDE_CANVAS"] = canvas
     from PySide6.QtCore import QPointF
 
     from caselight.ui.application import prepare_application
-    from caselight.ui.canvas.napari_view import PRELOAD
+    from caselight.ui.canvas.napari_view import PRELOAD, NapariView
     from tests.user import User
 
     prepare_application()
@@ -137,6 +141,10 @@ def caselight(path):
     figures["pan"] = pan_frames(
         lambda x, y, zoom: pane.look_at(QPointF(x, y), zoom), pane._napari.surface
     )
+    figures["canvas"] = "napari" if isinstance(pane._napari, NapariView) else "Qt"
+    if canvas:
+        user.leave()
+        return figures
     pane.fit_slide()
     user.settle()
     wall, cpu = time.perf_counter(), time.process_time()
@@ -192,18 +200,23 @@ def main():
         os.environ["CASELIGHT_HOME"] = home
         path = write_slide(Path(home))
         ours = in_own_process("caselight", path)
+        canvases = [ours]
+        if ours["canvas"] != "napari":
+            canvases.append(in_own_process("caselight", path, "napari"))
         peer = in_own_process("stock_napari", path, *ours["size"])
     print("| Measure | Caselight, wall / CPU | Stock napari | Speed-up |\n|---|---|---|---|")
     for name in ("first picture", "ready to pan", "first heatmap"):
         took = "{:.2f} / {:.2f} s".format(*ours[name]) if name in ours else "no encoder"
         print(f"| {name.capitalize()} | {took} | | |")
-    for place, zoom in enumerate(PAN_ZOOMS):
-        (wall, cpu), against = ours["pan"][place], " | "
+    for figures, (place, zoom) in product(canvases, enumerate(PAN_ZOOMS)):
+        (wall, cpu), against = figures["pan"][place], " | "
         if peer:
             their_wall, their_cpu = peer["pan"][place]
             against = f"{their_wall:.0f} / {their_cpu:.0f} ms | "
             against += f"{their_wall / wall:.1f}× / {their_cpu / cpu:.1f}×"
-        job = "Pan frame at zoom {:g}, {} × {}".format(zoom, *ours["size"])
+        job = "Pan frame at zoom {:g}, {} × {}, {} canvas".format(
+            zoom, *ours["size"], figures["canvas"]
+        )
         print(f"| {job} | {wall:.0f} / {cpu:.0f} ms | {against} |")
     gigabytes, views = ours["memory"]
     print(

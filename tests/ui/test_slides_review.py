@@ -76,13 +76,13 @@ def test_specimens_and_stains_never_mix_and_a_scale_is_never_guessed(user, tmp_p
 
 def test_an_exclusion_holds_while_the_bag_is_provisional(user, tmp_path, encoder):
     encoder.may_go_on.clear()
-    user.drop(made_slide(tmp_path / "slide.tif", {(2, 1): 1.1}, seed=4))
+    user.drop(made_slide(tmp_path / "slide.tif", {(2, 2): 1.1}, seed=4))
     user.settle()
     slides, risk = user.panel("Slides"), user.panel("Risk")
     set_diagnosis(user, "prostate")
     user.click_button("Confirm")
     user.wait_until(lambda: slides.bar.gallery.entries, seconds=60)
-    dark = tile_at(user.case.slides[0], 2, 1)
+    dark = tile_at(user.case.slides[0], 2, 2)
     user.press("Right")
     assert slides.view.look.patch == dark
     answer_with(user, "Fold")
@@ -179,7 +179,18 @@ def test_without_the_encoder_the_slide_shows_and_the_workspace_says_why(
         user.click_button("Install the encoder from a folder…")
         user.settle()
         assert "has no config.json" in user.notice
+
+    def downloading(_encoder, _pixels, progress):
+        progress.update(0.4, "Downloading the encoder")
+        assert encoder.may_go_on.wait(120)
+        return encoder
+
+    monkeypatch.setattr("caselight.pathology.network.load_network", downloading)
+    encoder.may_go_on.clear()
     user.click_button("Try again", within=slides.bar)
+    user.wait_until(lambda: "Downloading" in user.text_in(slides.bar), seconds=60)
+    assert (slides.bar.progress.isVisible(), slides.bar.progress.value()) == (True, 40)
+    encoder.may_go_on.set()
     user.settle()
     assert len(slides.bar.gallery.entries) == 20
 

@@ -119,6 +119,8 @@ def test_measuring_drawing_and_comparing(user, tmp_path):
         user.settle()
         return float(user.panel("Regions").tree.topLevelItem(place).text(1).split()[0])
 
+    keys = [a.command.shortcut for a in user.window.commands if a.is_available()]
+    assert [key for key in keys if key and keys.count(key) > 1] == []
     user.press("]", "R")
     drag_through((200, 200), (560, 680))
     assert size_shown(0) == approx(1.2, abs=0.02), "600 pixels of 2 µm, in mm"
@@ -152,6 +154,7 @@ def test_measuring_drawing_and_comparing(user, tmp_path):
     start, zoom = right.centre, right.zoom
     user.drag(left, [QPointF(150, 200), QPointF(120, 200)])
     assert (right.centre - start).toTuple() == approx((30 / zoom, 0))
+    zoom = left.zoom
     user.wheel(left, 2)
     assert right.zoom == approx(zoom * 1.44)
     user.screenshot("slides-side-by-side")

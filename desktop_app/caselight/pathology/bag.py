@@ -1,9 +1,10 @@
 """Tiles, their features, and what attention makes of them. Slide space is level-0 pixels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from caselight.runtime.arrays import Array
+from caselight.runtime.identity import new_id
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +56,8 @@ class Bag:
     left_out: tuple[LeftOut, ...] = ()
     pending: tuple[Tile, ...] = ()
     """Tissue that is still to be encoded."""
+    serial: str = field(default_factory=new_id, init=False)
+    """Stands for this one bag in a result's key: its features are too many megabytes to hash."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -25,7 +25,7 @@ VERSION = 1
 """Raise it whenever the same slide would give other tiles or features."""
 _FIRST_ROUND_TILES = 32
 _PUBLISH_EVERY_S = 1.0
-_WORK_PER_PUBLISHING = 10
+_WORK_PER_PUBLISHING = 50
 
 
 def encode_slides(
@@ -56,7 +56,7 @@ def encode_slides(
                     if (began := time.monotonic()) >= due and slide.features:
                         slide.save()
                         progress.publish(_bag(slides, chosen.id, tiling, complete=False))
-                        # A huge bag takes long to gather, and must not starve the encoder.
+                        # A huge bag is slow to gather and to score, and must not starve this.
                         spent = time.monotonic() - began
                         due = began + max(_PUBLISH_EVERY_S, _WORK_PER_PUBLISHING * spent)
         quota *= 4
@@ -137,8 +137,10 @@ class _SlideWork:
         with open_slide(self.file) as slide:
             if self._planned is None:
                 self._plan(slide, progress)
-            # Row by row, neighbours share the stored tiles that were decoded for them.
-            tiles = sorted(list(self.pending)[:quota], key=_reading_order)
+            tiles = list(self.pending)[:quota]
+            if quota > _FIRST_ROUND_TILES:
+                # Row by row, neighbours share the stored tiles that were decoded for them.
+                tiles.sort(key=_reading_order)
             if not tiles:
                 return
             batches = examiner.examine(slide, tiles, self._forced)

@@ -1,6 +1,5 @@
 """An attention model's view of a specimen: score, galleries and maps, all from one bag."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,12 +12,13 @@ from caselight.models.discovery import catalogue
 from caselight.models.scoring import Score, evaluate, score_model
 from caselight.models.sources import SlideBag
 from caselight.pathology.bag import Attention, Tile
+from caselight.pathology.encoders import Encoder, find_encoder
 from caselight.pathology.gallery import Patch, highest, lowest, similar
 from caselight.rendering.heatmap import MapKind, heatmap, left_out_map
 from caselight.rendering.picture import Picture
-from caselight.review.results import Result, Results, Task
+from caselight.review.results import Results, Task
 from caselight.review.scoring import situation_of
-from caselight.review.specimens import SpecimenBags, specimen_bags, specimen_slides
+from caselight.review.specimens import SpecimenBags, bag_step, specimen_bags, specimen_slides
 from caselight.runtime.arrays import Array
 from caselight.runtime.errors import MissingError
 from caselight.runtime.fingerprint import fingerprint
@@ -35,6 +35,7 @@ class _Pooled:
     highest: tuple[Patch, ...]
     lowest: tuple[Patch, ...]
     squares: Array
+    encoder: Encoder
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -49,6 +50,7 @@ class SpecimenReview:
     before_exclusions: Prediction | None
     squares: Array
     """The x, y and size of each tile, to find one by its place."""
+    encoder: Encoder
     fingerprint: str
 
     def patch_at(self, slide_id: str, x: float, y: float) -> Patch | None:
@@ -100,14 +102,24 @@ def review_specimen(case: Case, results: Results, model: RiskModel) -> SpecimenR
         count = min(GALLERY_SIZE, len(attention.tiles))
         galleries = highest(attention, count), lowest(attention, count)
         squares = np.array([(tile.x, tile.y, tile.size) for tile in attention.tiles])
-        return _Pooled(score, attention, before, *galleries, squares)
+        return _Pooled(
+            score, attention, before, *galleries, squares, find_encoder(bags.kept.encoder)
+        )
 
     key = fingerprint("attention", model.id, model.version, bags)
-    pooled = results.get(_quick("Scoring", (key,), pool, bags))
+    pooled = results.get(bag_step("Scoring", (key,), pool, bags.whole))
     score = score_model(model, situation_of(case), lambda _: bags.kept, lambda *_: pooled.score)
     before = pooled.before if score.prediction else None
     return SpecimenReview(
-        bags, pooled.attention, pooled.highest, pooled.lowest, score, before, pooled.squares, key
+        bags,
+        pooled.attention,
+        pooled.highest,
+        pooled.lowest,
+        score,
+        before,
+        pooled.squares,
+        pooled.encoder,
+        key,
     )
 
 
@@ -124,22 +136,16 @@ def map_task(
         return Picture(drawn.rgba, (drawn.x, drawn.y), (drawn.cell, drawn.cell))
 
     reads = ("heatmap", review, slide_id, kind, threshold)
-    return _quick("Drawing the map", reads, draw, review.bags)
+    return bag_step("Drawing the map", reads, draw, review.bags.whole)
 
 
 def similar_task(review: SpecimenReview, tile: Tile) -> Task[tuple[Patch, ...]]:
-    return _quick(
+    return bag_step(
         "Finding similar patches",
         ("similar", review, tile),
         lambda _: similar(review.bags.kept, review.attention, tile, GALLERY_SIZE),
-        review.bags,
+        review.bags.whole,
     )
-
-
-def _quick(
-    title: str, reads: tuple[object, ...], run: Callable[[Progress], Result], bags: SpecimenBags
-) -> Task[Result]:
-    return Task(title, reads, run, interactive=True, is_passing=not bags.whole.complete)
 
 
 def _reads_only_slides(model: RiskModel) -> bool:

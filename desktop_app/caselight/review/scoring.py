@@ -14,8 +14,8 @@ from caselight.models.sources import Clinical, Marker, Measured, MeasuredChange,
 from caselight.pathology.bag import Bag
 from caselight.review.judging import as_shown
 from caselight.review.measuring import measured_change, measured_value
-from caselight.review.results import PendingError, Results, Task
-from caselight.review.specimens import specimen_bag
+from caselight.review.results import PendingError, Results
+from caselight.review.specimens import bag_step, specimen_bag
 from caselight.runtime.errors import CaselightError, MissingError, UnavailableError
 
 
@@ -112,12 +112,11 @@ def _run(results: Results, model: RiskModel, values: Values) -> Score:
     if model.instant:
         return evaluate(model, values)
     keys = {name: v.serial if isinstance(v, Bag) else v for name, v in values.items()}
-    task = Task(
+    task = bag_step(
         f"Scoring: {model.card.title}",
         ("score", model.id, model.version, keys),
         lambda _: evaluate(model, values),
-        interactive=True,
-        is_passing=any(isinstance(v, Bag) and not v.complete for v in values.values()),
+        *(value for value in values.values() if isinstance(value, Bag)),
     )
     try:
         return results.get(task)

@@ -1,6 +1,6 @@
 """A case's slides as bags: one specimen's confirmed H&E slides, and never a mixture."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from caselight.cases.case import Case
@@ -8,12 +8,13 @@ from caselight.cases.records import HAEMATOXYLIN_EOSIN, CaseSlide
 from caselight.models.sources import SlideBag
 from caselight.pathology.bag import Bag
 from caselight.pathology.regions import Area
-from caselight.review.results import PendingError, Results, Task
+from caselight.review.results import PendingError, Result, Results, Task
 from caselight.runtime.errors import MissingError
 from caselight.runtime.fingerprint import fingerprint
 from caselight.runtime.progress import Progress
 
 ENCODING = "Reading the slides"
+_QUICK_TILES = 3000
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +62,15 @@ def bag_task(
     return Task(ENCODING, ("bag", files, source.encoder, source.tiling, included), encode)
 
 
+def bag_step(
+    title: str, reads: tuple[object, ...], run: Callable[[Progress], Result], *bags: Bag
+) -> Task[Result]:
+    """Work on finished or provisional bags. A large one must not hold up the slide's tiles."""
+    is_quick = all(len(bag.tiles) <= _QUICK_TILES for bag in bags)
+    is_passing = not all(bag.complete for bag in bags)
+    return Task(title, reads, run, interactive=is_quick, is_passing=is_passing)
+
+
 def specimen_bags(case: Case, results: Results, source: SlideBag) -> SpecimenBags:
     """The latest bags, provisional or complete. Exclusions never cause encoding."""
     slides = specimen_slides(case, source.specimen or None)
@@ -84,9 +94,7 @@ def specimen_bags(case: Case, results: Results, source: SlideBag) -> SpecimenBag
 
         return without(whole, excluded)
 
-    task = Task(
-        "Rescoring", ("without", key), exclude, interactive=True, is_passing=not whole.complete
-    )
+    task = bag_step("Rescoring", ("without", key), exclude, whole)
     return SpecimenBags(whole, results.get(task), key)
 
 

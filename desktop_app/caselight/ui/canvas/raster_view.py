@@ -60,9 +60,8 @@ class RasterView(QWidget):
     def show_picture(self, name: str, picture: Picture | None) -> None:
         if picture is not (self._shown[name] or (None,))[0]:
             native = QImage.Format.Format_ARGB32_Premultiplied
-            self._shown[name] = picture and (
-                picture,
-                image_of(picture.rgba).convertToFormat(native),
+            self._shown[name] = (
+                (picture, image_of(picture.rgba).convertToFormat(native)) if picture else None
             )
             self.update()
 

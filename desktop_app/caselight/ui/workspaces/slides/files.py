@@ -86,7 +86,9 @@ def export_annotations(parent: QWidget, workbench: Workbench) -> None:
 def export_everything(parent: QWidget, workbench: Workbench, review: SpecimenReview | None) -> None:
     if folder := QFileDialog.getExistingDirectory(parent, "Export the review into"):
         attention = review.attention if review else None
-        mark = " The maps are provisional." if attention and not attention.complete else ""
+        mark = " No map was ready, so none is among the files."
+        if attention:
+            mark = "" if attention.complete else " The maps are provisional."
         workbench.run(
             "Exporting the review",
             partial(export_slide_work, workbench.case, attention, Path(folder)),

@@ -71,8 +71,7 @@ def _marks(case: Case, mpp: float | None, reader: str) -> Iterator[Mark]:
     for inclusion in case.inclusions:
         yield Mark(inclusion.id, inclusion.area, mpp, INCLUDED, "Included")
     for one in case.exclusions:
-        name = f"Excluded: {one.reason}"
-        yield Mark(one.id, as_region(one.area), mpp, EXCLUDED, name, is_hatched=True)
+        yield Mark(one.id, as_region(one.area), mpp, EXCLUDED, one.reason, is_hatched=True)
 
 
 def path_of(region: SlideRegion) -> QPainterPath:
@@ -105,20 +104,23 @@ def mark_at(marks: list[Mark], point: QPointF, zoom: float) -> Mark | None:
 
 def draw_marks(painter: QPainter, marks: list[Mark], to_screen: QTransform, chosen_id: str) -> None:
     # Qt draws hairlines many times faster than wider ones.
-    labelled, width = 0, 2 if len(marks) <= MOST_BOLD_MARKS else 1
+    width = 2 if len(marks) <= MOST_BOLD_MARKS else 1
+    labelled: list[tuple[Mark, QRectF]] = []
     for mark in marks:
-        is_chosen = bool(mark.id) and mark.id == chosen_id
         on_screen = to_screen.mapRect(mark.bounds)
-        if is_chosen:
+        is_large = max(on_screen.width(), on_screen.height()) >= LABELLED_FROM_PX
+        if is_chosen := bool(mark.id) and mark.id == chosen_id:
             _draw_shape(painter, mark, to_screen, CHOSEN, 5)
         _draw_shape(painter, mark, to_screen, mark.shade, width)
-        is_large = max(on_screen.width(), on_screen.height()) >= LABELLED_FROM_PX
-        if is_chosen or (is_large and (labelled := labelled + 1) <= MOST_LABELS):
-            # A label belongs inside its shape, lest it be read as its neighbour's.
-            is_roomy = is_chosen or mark.is_measured
-            corner = on_screen.center() if mark.region.kind == "line" else on_screen.topLeft()
-            widest = WIDEST_CHIP_PX if is_roomy else int(on_screen.width()) - 6
-            draw_chip(painter, corner + QPointF(3, 3), mark.caption, widest)
+        if is_chosen or (is_large and len(labelled) < MOST_LABELS):
+            labelled.append((mark, on_screen))
+    for mark, on_screen in labelled:
+        if mark.is_measured:
+            corner, widest = to_screen.map(mark.path.pointAtPercent(0)), WIDEST_CHIP_PX
+        else:
+            # A patch's label stays inside it, lest it be read as its neighbour's.
+            corner, widest = on_screen.topLeft(), int(on_screen.width()) - 6
+        draw_chip(painter, corner + QPointF(3, 3), mark.caption, widest)
 
 
 def draw_patch(painter: QPainter, tile: Tile, to_screen: QTransform) -> None:

@@ -25,8 +25,9 @@ from caselight.ui.workspaces.slides.view import SlideView, Tool
 
 MICRONS_PER_PIXEL_AT_1X = 10.0
 CLICK_PX = 4
-FADES_BETWEEN_PX = (60, 240)
-"""As a tile grows from one size on screen to the other, the map fades to let the cells show."""
+SCALE_BAR_PX = 140
+FADES_BETWEEN = (3, 12)
+"""From one magnification to the other, the map fades to let the cells show."""
 FAINTEST = 0.3
 
 
@@ -219,8 +220,7 @@ class SlidePane(Canvas):
     def _tint(self, slide: CaseSlide) -> Picture | None:
         look = self._view.look
         heat = None if look.overlays_hidden or not look.opacity else self.heat
-        tile_px = heat.pixel[0] * self.zoom if heat else 0
-        fade = round(float(np.interp(tile_px, FADES_BETWEEN_PX, (1, FAINTEST))), 1)
+        fade = round(float(np.interp(self.magnification or 0, FADES_BETWEEN, (1, FAINTEST))), 1)
         clear = look.patch if fade < 1 and look.patch and look.patch.slide == slide.id else None
         if (key := (heat, look.opacity * fade, clear)) != self._tinted[0]:
             self._tinted = key, heat and _translucent(heat, look.opacity * fade, clear)
@@ -231,9 +231,11 @@ class SlidePane(Canvas):
         scale = "No scale" if power is None else f"{power:.{0 if power >= 3 else 1}f}×"
         facts = [scale, *[f"{self.degrees:g}°"] * bool(self.degrees)]
         facts += ["Synthetic"] * slide.file.synthetic
-        corner = QPointF(MARGIN, MARGIN)
-        corner = marks.draw_chip(painter, corner, " · ".join(facts)).topRight() + QPointF(1, 0)
-        marks.draw_chip(painter, corner, self.title, max(40, self.width() - 170 - int(corner.x())))
+        chip = marks.draw_chip(painter, QPointF(MARGIN, MARGIN), " · ".join(facts))
+        room = self.width() - min(self.width() // 4, SCALE_BAR_PX) - 5 * MARGIN
+        width = min(painter.fontMetrics().horizontalAdvance(self.title) + 10, room)
+        corner = QPointF(self.width() - MARGIN - width, self.height() - MARGIN - chip.height())
+        marks.draw_chip(painter, corner, self.title, width)
         if slide.file.mpp:
             area = QRectF(self.rect()).adjusted(MARGIN + 4, 0, 0, -MARGIN - 4)
             draw_scale_bar(painter, area, self.zoom * 1000 / slide.file.mpp, ground=marks.GROUND)

@@ -108,7 +108,7 @@ class ReviewBar(QWidget):
         return str(error), choices
 
     def _show_score(self, reading: Reading, names_specimen: bool) -> None:
-        text, role, review = "", "muted", reading.review
+        text, tip, role, review = "", "", "muted", reading.review
         if review and not self._view.look.is_blinded:
             score, attention = review.score, review.attention
             title = score.model.card.title
@@ -121,10 +121,13 @@ class ReviewBar(QWidget):
                 text, role = f"{title}: {score.prediction.headline}", "heading"
                 if before := review.before_exclusions:
                     text += f" ({before.headline} before exclusions)"
+                text += " · trained on this patient" * score.apparent
+                tip = f"\n{score.prediction.detail}"
+            tip += f"\nEncoder: {review.encoder.title} ({review.encoder.licence})"
             if not attention.complete:
                 text, role = f"Provisional ({len(attention.tiles):,} tiles) · {text}", "warning"
         self.score.setText(text)
-        self.score.setToolTip(plain_tip(text))
+        self.score.setToolTip(plain_tip(text + tip))
         set_role(self.score, role)
 
     def _show_progress(self) -> None:

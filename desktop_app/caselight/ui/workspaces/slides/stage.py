@@ -5,7 +5,7 @@ from functools import partial
 
 from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt, Signal
 from PySide6.QtGui import QPainter, QPaintEvent, QTransform
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QBoxLayout, QWidget
 
 from caselight.cases.case import Case
 from caselight.cases.records import CaseSlide
@@ -22,6 +22,8 @@ from caselight.ui.widgets import row
 from caselight.ui.workspaces.slides.feed import TileFeed
 from caselight.ui.workspaces.slides.pane import SlidePane
 from caselight.ui.workspaces.slides.view import SlideView
+
+STACKS_IF_LARGER_BY = 1.5
 
 
 class Stage(QWidget):
@@ -41,6 +43,7 @@ class Stage(QWidget):
         self._active: SlidePane | None = None
         self._was: dict[SlidePane, tuple[QPointF, float]] = {}
         self._moves: dict[SlidePane, tuple[QPointF, float]] = {}
+        self._arranged: Sequence[CaseSlide] = ()
         self._row = row(spacing=3)
         self.setLayout(self._row)
 
@@ -68,6 +71,9 @@ class Stage(QWidget):
             self._add_pane()
         for place, pane in enumerate(self.panes):
             pane.setVisible(place < len(ready))
+        if len(ready) > 1 and slides != self._arranged:
+            self._arrange(slides)
+        self._arranged = slides if len(ready) > 1 else ()
         self._row.activate()
         for pane, (slide, overview) in zip(self.panes, ready, strict=False):
             assert overview
@@ -141,6 +147,19 @@ class Stage(QWidget):
         self.panes.append(pane)
         self._row.addWidget(pane, 1)
 
+    def _arrange(self, slides: Sequence[CaseSlide]) -> None:
+        """Two long cores are larger one above the other."""
+
+        def least_zoom(width: float, height: float) -> float:
+            return min(min(width / s.file.width, height / s.file.height) for s in slides)
+
+        width, height = self.width(), self.height()
+        is_stacked = least_zoom(width, height / 2) > STACKS_IF_LARGER_BY * least_zoom(
+            width / 2, height
+        )
+        direction = QBoxLayout.Direction
+        self._row.setDirection(direction.TopToBottom if is_stacked else direction.LeftToRight)
+
     def _note_move(self, pane: SlidePane) -> None:
         """The last move as it looked on screen: a shift in pixels, and a factor."""
         centre, zoom = self._was.get(pane, (pane.centre, pane.zoom))
@@ -152,6 +171,6 @@ class Stage(QWidget):
         shift, factor = self._moves[leader]
         for pane in self.shown:
             if pane is not leader and self._view.look.is_linked:
-                pane.look_at(
-                    pane.to_world(QRectF(pane.rect()).center() + shift), pane.zoom * factor
-                )
+                ours, theirs = pane.magnification, leader.magnification
+                zoom = pane.zoom * (theirs / ours if ours and theirs else factor)
+                pane.look_at(pane.to_world(QRectF(pane.rect()).center() + shift), zoom)
