@@ -11,7 +11,16 @@ from typing import Any
 
 from caselight.contours.structure import Role
 from caselight.models.contract import Card, Input, Provenance, RiskModel
-from caselight.models.sources import Clinical, Marker, Measured, MeasuredChange, Phase, ScoreOf, SlideBag, Source
+from caselight.models.sources import (
+    Clinical,
+    Marker,
+    Measured,
+    MeasuredChange,
+    Phase,
+    ScoreOf,
+    SlideBag,
+    Source,
+)
 from caselight.pathology.bag import Tiling
 from caselight.runtime.errors import InputError
 from caselight.runtime.files import atomic_path

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QPoint, QRect, Qt, Signal
-from PySide6.QtGui import QColor
+from PySide6.QtGui import QColor, QResizeEvent
 from PySide6.QtWidgets import QWidget
 
 from caselight.rendering import plots
@@ -29,6 +29,8 @@ _DASHES = {
 _SYMBOLS = {"circle": "o", "square": "s", "diamond": "d", "down": "t", "up": "t1", "tick": "|"}
 _LEAST_LIGHTNESS = 0.58
 _MANY_POINTS = 500
+_LEGEND_ROOM_PX = 250
+_LONGEST_ROW_LABEL = 36
 
 
 class PlotView(QWidget):
@@ -73,17 +75,37 @@ class PlotView(QWidget):
         self._ring = pg.ScatterPlotItem(brush=None)
         self._ring.setAcceptedMouseButtons(Qt.MouseButton.NoButton)
         item.addItem(self._ring, ignoreBounds=True)
-        rows = tuple(f"{row.label}  {row.text}".strip() for row in plot.forest)
+        for graphic in item.items:
+            if isinstance(graphic, pg.ScatterPlotItem) and self._ids:
+                # Kept as a picture, so that a new selection redraws only its own rings.
+                graphic.setCacheMode(graphic.CacheMode.DeviceCoordinateCache)
+        rows = tuple(f"{_shortened(row.label)}  {row.text}".strip() for row in plot.forest)
         places = tuple(-float(place) for place in range(len(rows)))
         forest_axis = Axis(limits=(0.4 - len(rows), 0.6), ticks=places, tick_labels=rows)
         _set_axis(item, "bottom", _with_numbers_at_risk(plot))
         _set_axis(item, "left", forest_axis if plot.forest else plot.y)
+        self._place_legend()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._place_legend()
+
+    def _place_legend(self) -> None:
+        """A square plot stays square, with its legend beside it where there is room."""
+        if plot := self.plot:
+            item, spare = self.chart.getPlotItem(), max(self.width() - self.height(), 0)
+            is_beside = plot.square and spare > _LEGEND_ROOM_PX
+            item.layout.setContentsMargins(1, 1, spare if is_beside else 1, 1)
+            if is_beside:
+                item.legend.anchor((0, 0), (1, 0))
+            else:
+                corner = (0, 0) if plot.at_risk else (1, 1) if plot.square else (1, 0)
+                item.legend.anchor(corner, corner)
 
     def highlight(self, ids: Collection[str]) -> None:
         """Ring the points that have these IDs."""
         if self.plot:
             x, y = self._places[np.fromiter(map(ids.__contains__, self._ids), bool)].T
-            size, width = (13, 2) if len(x) < _MANY_POINTS / 10 else (6, 1)
+            size, width = (13, 2) if len(x) < 10 else (8, 1) if len(x) < _MANY_POINTS else (5, 1)
             self._ring.setData(x, y, size=size, brush=None, pen=_pen(COLOURS["text"], width))
 
     def pixel_of(self, name: str) -> QPoint:
@@ -150,7 +172,8 @@ def _graphics(mark: plots.Mark, plot: Plot) -> list[Any]:
         case plots.Points():
             x, y = _placed(mark.x, plot.x), _placed(mark.y, plot.y)
             count = sum(len(each.x) for each in plot.marks if isinstance(each, plots.Points))
-            size, symbol = 7 if count < _MANY_POINTS else 4, _SYMBOLS[mark.symbol]
+            size = 7 if count < 100 else 5 if count < _MANY_POINTS else 3
+            symbol = _SYMBOLS[mark.symbol]
             data = list(mark.ids) or None
             dots = pg.ScatterPlotItem(
                 x, y, symbol=symbol, size=size, pen=None, brush=shade, data=data
@@ -167,10 +190,11 @@ def _graphics(mark: plots.Mark, plot: Plot) -> list[Any]:
                 mark.lower_quartile,
                 mark.upper_quartile,
             )
+            thin = _pen(COLOURS["text"])  # It must show over its own points.
             return [
                 uprights([mark.x] * 2, [mark.low, high], [low, mark.high]),
                 curve([left, right, right, left, left], [low, low, high, high, low], pen=thin),
-                curve([left, right], [mark.median] * 2, pen=_pen(mark.colour, 2.5)),
+                curve([left, right], [mark.median] * 2, pen=_pen(COLOURS["text"], 2.5)),
             ]
         case plots.Rule():
             is_upright = mark.axis == "x"
@@ -202,6 +226,11 @@ def _forest_marks(plot: Plot) -> list[plots.Mark]:
             at = np.array([row.estimate]), np.array([-place])
             marks.append(plots.Points(*at, colour=row.colour, symbol="square"))
     return marks
+
+
+def _shortened(label: str) -> str:
+    half = _LONGEST_ROW_LABEL // 2
+    return label if len(label) <= 2 * half else f"{label[:half]}…{label[1 - half :]}"
 
 
 def _with_numbers_at_risk(plot: Plot) -> Axis:

@@ -52,7 +52,7 @@ def baseline(question: Question) -> Exhibits:
     }
     found = baseline_table(variables, groups[groups != ""])
     records = [
-        {question.outcome: row.label, **dict(zip(found.columns, row.cells, strict=True))}
+        {f"By {question.outcome}": row.label, **dict(zip(found.columns, row.cells, strict=True))}
         | {"p": row.p, "test": row.test}
         for row in found.rows
     ]

@@ -12,7 +12,7 @@ from numpy.dtypes import StringDType
 
 from caselight.cases.study import Study
 from caselight.models.patients import patient_key
-from caselight.review.case_row import ID_COLUMN, Group, Value
+from caselight.review.case_row import ID_COLUMN, SCAN_DATE, Group, Value
 from caselight.review.study.endpoints import day_numbers, endpoints
 from caselight.review.study.joining import Joined, join
 from caselight.review.study.kinds import Kind, kinds_of
@@ -119,6 +119,11 @@ def assemble(
         for member in cases
         if member
         for problem in member.problems
+    ]
+    findings["Cases with scans that are not named Pre, Mid or Post, which models need"] = [
+        member.patient_id
+        for member in cases
+        if member and any(name.startswith(f"{SCAN_DATE}scan") for name in member.clinical)
     ]
     findings["Rows that are not data"] = list(table.skipped)
     return replace(

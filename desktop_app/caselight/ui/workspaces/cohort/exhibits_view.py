@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QPlainTextEdit, QSplitter, QTabBar, QWidget
 
 from caselight.review.exhibits import Exhibits
 from caselight.ui.plot_view import PlotView
-from caselight.ui.widgets import column, holding, label, literal
+from caselight.ui.widgets import column, holding, label, literal, scrolling
 from caselight.ui.workspaces.cohort.records import RecordsView, heading
 
 _MOST_NOTE_LINES = 4
@@ -20,8 +20,8 @@ class ExhibitsView(QWidget):
         self.caption, self.notes = label("", "muted", wrap=True), QPlainTextEdit()
         self.notes.setReadOnly(True)
         self.notes.setFrameShape(QPlainTextEdit.Shape.NoFrame)
-        self._figure = holding(column(self.figure_tabs, self.plot, self.caption, spacing=0))
-        self.plot.setSizePolicy(self.records.sizePolicy())
+        tall = scrolling(column(self.plot))
+        self._figure = holding(column(self.figure_tabs, tall, self.caption, spacing=0))
         self._parts = QSplitter(Qt.Orientation.Vertical)
         self._parts.addWidget(self._figure)
         self._parts.addWidget(holding(column(self.table_tabs, self.records, spacing=0)))
@@ -51,14 +51,16 @@ class ExhibitsView(QWidget):
         if exhibits.figures:
             self._show_figure(0)
         self._show_table(0)
-        self.notes.setPlainText("\n".join(exhibits.notes))
+        self.notes.setPlainText(" ".join(exhibits.notes))
         self.notes.setVisible(bool(exhibits.notes))
         metrics = self.notes.fontMetrics()
-        lines = sum(1 + metrics.horizontalAdvance(note) // 660 for note in exhibits.notes)
+        lines = 1 + metrics.horizontalAdvance(self.notes.toPlainText()[:1000]) // 620
         self.notes.setFixedHeight(min(lines, _MOST_NOTE_LINES) * metrics.lineSpacing() + 10)
 
     def _show_figure(self, place: int) -> None:
         plot = list(self.exhibits.figures.values())[place]
+        rows = len(plot.forest) + 6
+        self.plot.setMinimumHeight(rows * (self.fontMetrics().height() + 5))
         self.plot.show_plot(plot)
         self.caption.setText(plot.caption)
         self.caption.setVisible(bool(plot.caption))

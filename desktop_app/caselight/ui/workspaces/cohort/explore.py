@@ -53,7 +53,7 @@ class ExplorePage(QWidget):
         self.method = choice([PCA, TSNE], lambda _: session.changed.emit())
         self.box = self._plot("Box plot", {"Value": self.value, "By": self.by})
         self.scatter = self._plot("Scatter plot", {"Y": self.y_column, "X": self.x_column})
-        self.embedding = self._plot("Embedding", {"Of": self.features, "By": self.method})
+        self.embedding = self._plot("Embedding", {"Of": self.features, "With": self.method})
         for picker in (self.value, self.by, self.y_column, self.x_column):
             picker.picked.connect(session.changed)
         filters = row(self.group, self.search, self.count, margin=4)

@@ -121,7 +121,9 @@ class FitPage(AnalysisPage):
     def show_result(self, result: tuple["Report", Exhibits]) -> None:
         self.report, shown = result
         card = self.report.fit.model.card
-        notes = [f"{card.cohort} {card.performance}", card.source, *shown.notes]
+        notes = [card.cohort, card.source, *shown.notes, f"Its card says: {card.performance}"]
+        if self.report.fit.validation.get("auc") is not None:
+            notes.append("The figures judge each patient's mean held-out score, so can differ.")
         self.view.show_exhibits(replace(shown, notes=notes))
         self.use.setEnabled(True)
 

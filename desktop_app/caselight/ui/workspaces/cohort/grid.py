@@ -57,9 +57,13 @@ class _Cells(QAbstractTableModel):
         if role == _DISPLAY:
             is_column = orientation == _ACROSS
             return self.names[section].replace("_", "_\u200b") if is_column else self.label(section)
-        if role == _TIP and orientation == _ACROSS and self.found:
-            return plain_tip(f"{self.names[section]}\n{self.found.groups[self.names[section]]}")
-        return None
+        if orientation != _ACROSS or self.found is None:
+            return None
+        name = self.names[section]
+        if role == Qt.ItemDataRole.TextAlignmentRole:
+            side = _RIGHT if self.found.kinds[name] in NUMERIC else _LEFT
+            return side.value | Qt.TextFlag.TextWordWrap.value
+        return plain_tip(f"{name}\n{self.found.groups[name]}") if role == _TIP else None
 
     def label(self, place: int) -> str:
         return self.found.labels[self.order[place]] if self.found else ""
@@ -107,9 +111,8 @@ class StudyGrid(QTableView):
             self.verticalHeader(),
             self.fontMetrics().height(),
         )
-        top.setDefaultSectionSize(8 * line)
+        top.setDefaultSectionSize(9 * line)
         top.setFixedHeight(2 * line + 8)
-        top.setDefaultAlignment(_ALIGN(_ALIGN.AlignCenter.value | Qt.TextFlag.TextWordWrap.value))
         top.setSortIndicatorShown(True)
         top.sectionClicked.connect(lambda place: self.sort_requested.emit(self.cells.names[place]))
         side.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)

@@ -58,6 +58,7 @@ class ColumnPicker(QComboBox):
         self.setMaxVisibleItems(20)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.line.setPlaceholderText(hint)
+        self.line.setStyleSheet("border: none; padding: 0; background: none")
         narrow(self)
         if completer := self.completer():
             completer.setCompletionMode(QCompleter.CompletionMode.PopupCompletion)

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QTableView
 
 from caselight.review.exhibits import Records
 from caselight.stats.estimates import format_p
-from caselight.ui.wording import significant_text
+from caselight.ui.wording import number_text, significant_text
 from caselight.ui.workspaces.cohort.grid import Index
 
 _ROOT = QModelIndex()
@@ -36,8 +36,14 @@ def cell_text(record: Mapping[str, object], name: str) -> str:
     if name in ("p", "q") or name.endswith("_p"):
         return format_p(value)
     if isinstance(interval, tuple) and interval[0] == interval[0]:
-        return "{} ({} to {})".format(*map(significant_text, (value, *interval)))
-    return significant_text(value)
+        return "{} ({} to {})".format(*map(_figure, (value, *interval)))
+    return _figure(value)
+
+
+def _figure(value: float) -> str:
+    """Three decimals keep a ratio near 1, and its interval, apart."""
+    is_plain = 0.01 <= abs(value) < 10 and not value.is_integer()
+    return number_text(value, 3) if is_plain else significant_text(value)
 
 
 class _Rows(QAbstractTableModel):
@@ -94,4 +100,4 @@ class RecordsView(QTableView):
         self.verticalHeader().setVisible(rows.is_turned)
         self.resizeColumnsToContents()
         for place in range(rows.columnCount()):
-            self.setColumnWidth(place, self.columnWidth(place) + 12)
+            self.setColumnWidth(place, self.columnWidth(place) + 6)

@@ -87,16 +87,24 @@ class Sources:
             typed_line("With your documents"),
         )
         patients.setText(str(folder or ""))
-        names, diagnosis = typed_line("Pre, Mid, Post"), choice(["Not stated", *DIAGNOSES], str)
+        names, diagnosis = (
+            typed_line("Type them, such as: Pre, Post"),
+            choice(["Not stated", *DIAGNOSES], str),
+        )
+        patients.setObjectName("patients")
+        names.setObjectName("scans")
         form = form_layout()
         for caption, line in {"Patients": patients, "Keep the study in": out}.items():
-            form.addRow(caption, row(line, button("Choose…", partial(self._browse, line))))
-        form.addRow("Scans, in date order", names)
+            browse = button("Choose…", partial(self._browse, line))
+            browse.setAutoDefault(False)
+            form.addRow(caption, row(line, browse))
+        form.addRow("Names of the scans", names)
         form.addRow("Diagnosis", diagnosis)
         about = (
             "Makes a case of each patient's images, contours and slides, registers the scans, and "
             "computes radiomics and slide features. The patients' own files are not changed. A "
-            "run that is stopped goes on where it left off."
+            "run that is stopped goes on where it left off.\n\nWhere patients have several scans, "
+            "name them in date order: models find them as Pre, Mid and Post."
         )
         content = label(about, "muted", wrap=True), holding(form)
         with form_dialog(self._parent, "Process a folder of patients", *content) as dialog:
