@@ -113,6 +113,15 @@ def test_a_click_on_the_cooler_lobe_takes_the_whole_lesion():
     assert grow_lesion(pet, (0, 0, 0), AT_41) == grow_lesion(pet, (26, 0, 0), AT_41)
 
 
+def test_a_faint_node_on_a_vessel_does_not_lead_to_what_lies_at_its_far_end():
+    grid = Grid((9, 9, 60), (4, 4, 4))
+    values = np.zeros(grid.shape)
+    values[4, 4, 5:] = np.linspace(1, 3, 55)
+    values[3:6, 3:6, 2:5], values[4, 4, 3], values[2:7, 2:7, 55:] = 1, 1.2, 4
+    grown = grow_lesion(pet_of(values, grid), (12, 16, 16), AT_41)
+    assert grown.holds((12, 16, 16)) and grown.mask_grid.box.high_mm[0] < 50
+
+
 def test_a_node_beside_the_bladder_is_cut_at_the_valley():
     grown = grow_lesion(
         pet_of(blob((0, 0, 0), 8, 6) + blob((30, 0, 0), 60)), (2, 0, 0), Threshold(0.3, True)

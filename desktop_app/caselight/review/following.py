@@ -100,12 +100,12 @@ def lesion_course(
     )
     ordered = [QUANTITIES[name] for name in dict.fromkeys((*_MOST_WANTED, *QUANTITIES))]
     frame = f"warped to {case.timeline[0].name}" if in_first_frame else "native"
-    return Course(lesion.name, _useful(case, ordered), visits, frame)
+    return Course(lesion.name, _useful(case, visits, ordered), visits, frame)
 
 
 def burden_course(case: Case, results: Results) -> Course:
     visits = tuple(_burden_visit(case, results, point) for point in case.timeline)
-    return Course("Whole body", _useful(case, list(BURDEN_QUANTITIES.values())), visits)
+    return Course("Whole body", _useful(case, visits, list(BURDEN_QUANTITIES.values())), visits)
 
 
 def burden_task(case: Case, point: TimePoint) -> Task[dict[str, float]]:
@@ -179,9 +179,12 @@ def _tracer(case: Case, point: TimePoint) -> str | None:
     return pet.tracer if pet and pet.units == Units.SUV else None
 
 
-def _useful(case: Case, quantities: Sequence[Quantity]) -> tuple[Quantity, ...]:
-    """Those that some image of the case allows, and that suit one of its tracers."""
-    images = [s for point in case.timeline for s in (case.anatomy(point), case.pet(point)) if s]
+def _useful(
+    case: Case, visits: Sequence[Visit], quantities: Sequence[Quantity]
+) -> tuple[Quantity, ...]:
+    """Those that an image allows, and that suit a tracer, of the scans where it is drawn."""
+    points = [v.time_point for v in visits if v.presence == Presence.PRESENT] or case.timeline
+    images = [s for point in points for s in (case.anatomy(point), case.pet(point)) if s]
     units, tracers = {"", *(s.units for s in images)}, " ".join(s.tracer for s in images)
     return tuple(
         q for q in quantities if q.needs in units and _TRACER_OF.get(q.name, "") in tracers

@@ -18,6 +18,8 @@ from caselight.runtime.progress import SILENT, Progress
 _NEIGHBOURS = np.ones((3, 3, 3), bool)
 # A bump is part of a hotter one unless uptake falls below this share of it on the way there.
 _SHOULDER = 0.7
+# A bump outside a lesion is on its rim if it lies this near the maximum.
+_RIM_MM = 50.0
 _FIRST_REACH_VOXELS = 16
 
 
@@ -132,7 +134,14 @@ class _Field:
         """Follows shoulders and lobes up to the lesion's maximum, but not into a hot neighbour."""
         if self.at(summit) <= 0:
             return Region.empty(self.pet.grid)
-        summit = self._highest_beyond_shoulders(summit)
+        lesion = self._around_highest(self._highest_beyond_shoulders(summit), fraction)
+        clicked_mm, hottest_mm = self.pet.grid.to_patient([summit, self.hottest(lesion)])
+        if lesion.holds(clicked_mm) or np.linalg.norm(hottest_mm - clicked_mm) <= _RIM_MM:
+            return lesion
+        # From a faint lesion, a chain of shoulders along a vessel can lead to another one.
+        return self._basin(summit, fraction * self.at(summit))
+
+    def _around_highest(self, summit: Index, fraction: float) -> Region:
         lesion = self.connected(summit, fraction * self.at(summit), self.at(summit) / fraction)
         hottest = self.hottest(lesion)
         if self.at(hottest) <= self.at(summit):

@@ -41,6 +41,7 @@ class ExportForm(QWidget):
         self.structures, self.warning = QListWidget(), label(role="warning", wrap=True)
         self._listed: TimePoint | None = None
         self._kinds: list[Format] = []
+        self.setMinimumWidth(500)
         form = QFormLayout(self)
         form.setContentsMargins(0, 0, 0, 0)
         form.addRow("Refer to", self.series)
@@ -87,5 +88,5 @@ def ask_export(parent: QWidget, case: Case, current: TimePoint) -> ExportRequest
 
 def _entry(structure: Structure) -> str:
     state = "approved" if structure.approved else "not approved"
-    copy = ", carried from another scan" * structure.propagated
+    copy = ", a copy" * structure.propagated
     return f"{structure.name}  ·  {structure.region.volume_ml:.1f} mL  ·  {state}{copy}"

@@ -9,6 +9,7 @@ from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QMenu, QToolButton, QTreeWidgetItem
 
 from caselight.cases.case import Case
+from caselight.contours.structure import Presence
 from caselight.rendering.plots import Axis, Line, Plot, Points
 from caselight.review.following import Course, Visit, burden_course, lesion_course
 from caselight.review.results import PendingError, Results
@@ -143,6 +144,8 @@ def _about(course: Course, compared: tuple[Visit, Visit] | None) -> str:
         facts.append(f"Δ is {after.time_point.name} − {before.time_point.name}")
         if None not in (before.tracer, after.tracer) and before.tracer != after.tracer:
             remarks.insert(0, "The tracers differ, so uptake is not compared.")
+    if undrawn := [v.time_point.name for v in course.visits if v.presence == Presence.NOT_ASSESSED]:
+        facts.append(f"not assessed at {', '.join(undrawn)}")
     return "\n".join([" · ".join(facts), *remarks[:1]])
 
 

@@ -3,7 +3,8 @@
 import math
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem
 
 from caselight.contours.structure import Presence
 from caselight.imaging.volume import Units
@@ -65,9 +66,19 @@ class CourseTable(QTreeWidget):
                 _fill(item, place, *_value_cell(quantity, visit), visit.remark)
             if compared:
                 _fill(item, len(titles) - 1, _change_text(quantity, *compared), "accent", "")
-        self.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
-        if self.sizeHintForColumn(0) + self.header().length() - self.columnWidth(0) <= self.width():
-            self.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        self._fit_columns()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._fit_columns()
+
+    def _fit_columns(self) -> None:
+        """The names take the spare room. With many time points it scrolls, and cuts nothing."""
+        places = range(self.columnCount())
+        widths = [max(self.sizeHintForColumn(n), self.header().sectionSizeHint(n)) for n in places]
+        widths[0] = max(widths[0], self.viewport().width() - sum(widths[1:]))
+        for place, width in enumerate(widths):
+            self.setColumnWidth(place, width)
 
     def _build(self, quantities: tuple[Quantity, ...]) -> None:
         selected, self.rows = self.selected, {}
@@ -79,10 +90,9 @@ class CourseTable(QTreeWidget):
 
 
 def _title(visit: Visit) -> str:
-    """An undrawn time point says so in its heading, since no number stands under it."""
     name = visit.time_point.name
     name = name if len(name) <= 11 else f"{name[:10]}…"
-    return name if visit.presence == Presence.PRESENT else f"{name}\n{visit.presence}"
+    return f"{name}\n{visit.presence}" if visit.presence == Presence.RESOLVED else name
 
 
 def _value_cell(quantity: Quantity, visit: Visit) -> tuple[str, str]:
