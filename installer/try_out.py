@@ -26,7 +26,7 @@ def main(program: Path) -> None:
         cases = caselight("demo", "--out", "demo")["cases"]
         scores = [score for case in cases for score in case["scores"]]
         unscored = SCORED_IN_THE_DEMO - {s["model"] for s in scores if s["status"] == "scored"}
-        faults = [s for s in scores if s["status"] == "failed" or s["model"] in unscored]
+        faults = [s["reason"] for s in scores if s["status"] == "failed" or s["model"] in unscored]
         require(not (unscored or faults), f"Not scored: {unscored} {faults}")
         require(all((folder / case["report"]).exists() for case in cases), "A report is missing.")
         shutil.copytree(folder / "demo/anal-images", folder / "patients/anal")

@@ -26,8 +26,8 @@ jobs:
         with:
           python: ${{ matrix.python }}
           extra: test
-      - name: Install the programs that check exported DICOM
-        run: sudo apt-get install -y --no-install-recommends dicom3tools plastimatch
+      - name: Install the programs that check exported DICOM and PDF
+        run: sudo apt-get install -y --no-install-recommends dicom3tools plastimatch poppler-utils
       - name: Lint
         run: |
           ruff format --check .

@@ -32,6 +32,7 @@ def open_in_napari(user, monkeypatch):
 
     yield hand_over
     Viewer.close_all()
+    user.pause()
     assert connections == []
 
 
@@ -111,3 +112,11 @@ def test_a_slide_goes_out_at_the_same_place(user, open_in_napari, tmp_path):
     assert viewer.layers["core"].multiscale
     assert camera.center[1:] == pytest.approx((pane.centre.y() / 2, pane.centre.x() / 2))
     assert camera.zoom == pytest.approx(2 * pane.zoom)
+
+    title = viewer.title
+    next(w for w in QApplication.topLevelWidgets() if w.windowTitle() == title).close()
+    user.pause()
+    user.pause()
+    assert len(viewer.layers) == 0
+    assert title not in [window.windowTitle() for window in QApplication.topLevelWidgets()]
+    assert user.window.isVisible()
