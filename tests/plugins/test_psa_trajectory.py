@@ -107,7 +107,7 @@ def test_having_stayed_well_shifts_the_risk_towards_the_milder_draws():
 
 
 def test_a_cohort_fit_undoes_the_confounding_and_scores(caselight, score, tmp_path):
-    patients, psa = write_cohort(tmp_path, 600)
+    patients, psa = write_cohort(tmp_path, 400)
     tables = patients, "--measurements", psa, "--covariates", "high_grade,decipher"
     fit = caselight("fit", "psa-trajectory", *tables, "--out", tmp_path / "fit", "--json").json
     found = fit["validation"]

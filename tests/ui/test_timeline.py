@@ -41,6 +41,7 @@ def test_a_new_value_moves_the_path_and_the_explanation(user, demo_copy):
     user.settle()
     panel, risk = user.panel("Timeline"), user.panel("Risk")
     assert "0.78 on 7 Oct 2025" in user.text_in(panel)
+    assert risk.tiles["psa-trajectory"].headline.text() + " in 2" in user.text_in(panel)
     assert any(isinstance(mark, Band) for mark in panel.course.plot.marks)
     assert panel.height() < 150
     user.screenshot("timeline")
@@ -58,6 +59,7 @@ def test_a_new_value_moves_the_path_and_the_explanation(user, demo_copy):
 
     user.click(panel.explain)
     user.settle()
+    user.screenshot("timeline-explained")
     bar = panel.explanation
     before = bar.attribution
     assert "Decipher 0.68" in bar.sentence.text()
@@ -75,7 +77,6 @@ def test_a_new_value_moves_the_path_and_the_explanation(user, demo_copy):
     (judged,) = read_case(path).judged_scores
     assert (judged.rating, judged.override_risk) == (4, 0.35)
     assert judged.inputs["psa_history"].readings[-1].value == 1.4
-    user.screenshot("timeline-explained")
 
     dialog = open_values(user, panel)
     type_value(user, dialog, "2099-01-01", "3")

@@ -9,6 +9,7 @@ from caselight.models.kinetics import AUA_LEVEL, PHOENIX, PHOENIX_RISE, Kinetics
 from caselight.models.markers import PSA, PSA_UNIT, series_of
 from caselight.models.scoring import Score, Status
 from caselight.models.sources import Marker
+from caselight.models.wording import percent
 from caselight.rendering.plots import Plot
 from caselight.rendering.timeline_plots import psa_over_time
 
@@ -33,8 +34,8 @@ def psa_plot(case: Case, scores: Iterable[Score] = (), log: bool = True) -> Plot
     return psa_over_time(series, scans, next(filter(None, paths), None), log)
 
 
-def kinetics_rows(case: Case) -> Sequence[tuple[str, str]]:
-    """A heading and its text for each thing that the values can tell."""
+def kinetics_rows(case: Case, scores: Iterable[Score] = ()) -> Sequence[tuple[str, str]]:
+    """A heading and its text for each thing that the values, and any forecast, can tell."""
     if not (series := series_of(case.clinical)):
         return ()
     kinetics, rows = kinetics_of(series), []
@@ -52,6 +53,10 @@ def kinetics_rows(case: Case) -> Sequence[tuple[str, str]]:
         rows.append((f"{kinetics.criterion} failure", _failure(kinetics, kinetics.nadir.value)))
     elif not kinetics.criterion:
         rows.append(("Failure", "needs a dated treatment"))
+    forecast = next((score.values for score in scores if "phoenix_risk_1y" in score.values), None)
+    if forecast and not kinetics.failure:
+        soon, later = (percent(forecast[f"phoenix_risk_{years}y"]) for years in (1, 2))
+        rows.append(("Its chance", f"{soon} in 1 year, {later} in 2"))
     if bounce := kinetics.bounce:
         rows.append(("Bounce", f"possible ({bounce.peak.text} {bounce.peak.when})"))
     return rows

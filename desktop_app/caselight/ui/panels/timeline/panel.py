@@ -25,7 +25,7 @@ from caselight.ui.plot_view import PLOTTING, PlotView
 from caselight.ui.widgets import STRETCH, button, column, holding, label, plain_tip, row, set_role
 from caselight.ui.workbench import Workbench
 
-_MOST_ROWS, _PLOT_LINES, _EXPLAINING_LINES = 5, 7, 16
+_MOST_ROWS, _PLOT_LINES, _EXPLAINING_LINES = 6, 7, 16
 _AXIS_WIDTH = 46
 _UNLIMITED = 2**24 - 1
 
@@ -83,10 +83,11 @@ class TimelinePanel(Panel):
 
     def refresh(self, case: Case, results: Results) -> None:
         # A PSA course after treatment is an outcome.
-        rows = kinetics_rows(Case() if self.workbench.is_blinded else case)
+        case = Case() if self.workbench.is_blinded else case
+        self.scores = score_case(case, results, psa_models()) if follows_psa(case) else ()
+        rows = kinetics_rows(case, self.scores)
         self._empty.setVisible(not rows and not self.workbench.is_blinded)
         self._full.setVisible(bool(rows))
-        self.scores = score_case(case, results, psa_models()) if rows else ()
         self._show_kinetics(list(rows))
         rated = [score for score in self.scores if score.model.is_rated and score.fits]
         explained = next((s for s in rated if s.prediction), rated[0] if rated else None)
