@@ -1,14 +1,12 @@
 """The researcher's working day: from a folder of patients to a model in the Risk panel."""
 
-import pytest
 from pandas import DataFrame, read_csv
 from PySide6.QtWidgets import QLineEdit
 from pytest import approx
 
-from caselight.models.discovery import catalogue, remove_model
 from caselight.tables.writing import write_table
 from tests.review.made_study import BLADDER_MM, BLADDER_SUV, NAME, write_patient
-from tests.ui.cohort_user import fill, pick, point, run, step, tick
+from tests.ui.cohort_user import fill, leaving_no_models, pick, point, run, step, tick
 from tests.ui.contouring import click_at, go_to
 
 CHANGE = "suv_max_post_minus_pre"
@@ -22,15 +20,6 @@ AFTER = {
 STRAY = "003"
 
 
-@pytest.fixture
-def own_models():
-    before = {model.id for model in catalogue().models}
-    yield
-    for model in catalogue().models:
-        if model.id not in before:
-            remove_model(model)
-
-
 def answer_with(user, text):
     def answer(dialog):
         dialog.findChild(QLineEdit, "fileNameEdit").setText(str(text))
@@ -39,7 +28,8 @@ def answer_with(user, text):
     user.when_asked(answer)
 
 
-def test_from_a_folder_of_patients_to_a_model_in_the_risk_panel(user, tmp_path, own_models):
+@leaving_no_models()
+def test_from_a_folder_of_patients_to_a_model_in_the_risk_panel(user, tmp_path):
     patients = tmp_path / "patients"
     for name, (after, _) in AFTER.items():
         write_patient(patients / name, name, (BEFORE, after), takes_in_bladder=name == STRAY)

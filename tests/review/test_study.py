@@ -265,7 +265,7 @@ def test_a_test_set_is_never_trained_on_and_trainees_are_scored_out_of_fold(tria
         scored = StudyReader().read(replace(study, scores=(fit.model.id,))).table
     finally:
         remove_model(fit.model)
-    name = fit.model.id.replace("-", "_")
+    name = f"early_logistic_{fit.model.version[:4]}"
     assert np.flatnonzero(~np.isnan(scored.numbers(f"{name}_risk"))).tolist() == tested.tolist()
     held_out = scored.numbers(f"{name}_out_of_fold")[found.in_split("training")]
     assert held_out == approx(fit.held_out[0].values)

@@ -43,6 +43,8 @@ class HeldOut:
 class Study:
     folder: Path
     spreadsheet: Path | None = None
+    worksheet: str = ""
+    """In a workbook; empty for its first."""
     id_column: str = ""
     """The spreadsheet's column of patient IDs; empty to find it by its heading."""
     measurements: tuple[Path, ...] = ()

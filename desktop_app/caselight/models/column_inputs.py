@@ -5,9 +5,10 @@ from dataclasses import asdict, replace
 from functools import cache
 
 from caselight.contours.structure import Role
-from caselight.models.contract import Input
+from caselight.models.contract import Input, RiskModel
 from caselight.models.discovery import catalogue
 from caselight.models.inputs import input_name
+from caselight.models.saved import FittedModel
 from caselight.models.sources import Measured, MeasuredChange, Phase, ScoreOf
 from caselight.radiomics.definitions import describe, family_features
 from caselight.radiomics.settings import preset_named
@@ -18,7 +19,7 @@ _COLUMN = re.compile(r"(\w+?)_(pre|mid|post)(?:_minus_(pre|mid)(_pct)?)?")
 def column_input(name: str) -> Input | None:
     """For ``suv_max_pre``, ``ct_itk_roundness_post_minus_pre`` or ``mskcc_nodes_risk``."""
     for model in catalogue().models:
-        if name == input_name(f"{model.id} risk"):
+        if name == score_column(model, "risk"):
             return Input(name, model.card.title, ScoreOf(model.id))
     match = _COLUMN.fullmatch(name)
     if not (match and (found := _measurements().get(match[1]))):
@@ -30,6 +31,13 @@ def column_input(name: str) -> Input | None:
     since, in_percent = Phase(match[3].capitalize()), bool(match[4])
     change = MeasuredChange(**asdict(source), since=since, in_percent=in_percent)
     return Input(name, f"{label}, {phase} − {since}", change, "%" if in_percent else unit)
+
+
+def score_column(model: RiskModel, value: str) -> str:
+    """The user's own model goes by its title, since that is what a figure's legend shows."""
+    is_own = isinstance(model, FittedModel) and model.id.endswith(model.version[:8])
+    name = f"{model.card.title} {model.version[:4]}" if is_own else model.id
+    return input_name(f"{name} {value}")
 
 
 @cache

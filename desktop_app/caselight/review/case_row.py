@@ -15,6 +15,7 @@ from caselight.cases.file import read_case
 from caselight.cases.records import TimePoint
 from caselight.contours.structure import Presence, Role, Structure
 from caselight.imaging.volume import Units
+from caselight.models.column_inputs import score_column
 from caselight.models.contract import RiskModel
 from caselight.models.discovery import catalogue
 from caselight.models.inputs import input_name
@@ -226,13 +227,13 @@ def score_columns(
     model: RiskModel, patient_id: str, values: Iterable[tuple[str, float]]
 ) -> dict[str, float]:
     """The scores of those whom a model was trained on are out-of-fold, or labelled apparent."""
-    columns = {input_name(f"{model.id} {name}"): value for name, value in values}
+    columns = {score_column(model, name): value for name, value in values}
     if not (columns and patient_id and model.was_trained_on(patient_id)):
         return columns
     columns = {f"{name}_apparent": value for name, value in columns.items()}
     if isinstance(model, FittedModel) and model.saved.roster:
         held_out, _ = model.saved.roster.honest(patient_id, float("nan"))
-        columns[input_name(f"{model.id} out of fold")] = held_out
+        columns[score_column(model, "out of fold")] = held_out
     return columns
 
 

@@ -1,15 +1,21 @@
 """A user's table with computed columns beside it. No cell of theirs is copied or reworded."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import count
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.dtypes import StringDType
 
 from caselight.runtime.arrays import Array
+from caselight.runtime.errors import InputError
 from caselight.tables.table import Table
+
+_NUMBERS: WeakKeyDictionary[Table, dict[str, Array]] = WeakKeyDictionary()
+"""A sheet is joined afresh at each edit of a case, and its columns need reading only once."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -86,6 +92,14 @@ class JoinedTable(Table):
     def numbers(self, column: str, unit: str = "") -> Array:
         if self.holds_floats(name := self.name(column)):
             return np.asarray(self.computed[name][self.picked])
+        is_whole = len(self.picked) == len(self.sheet_rows)
+        if self.sheet is not None and is_whole and name not in self.computed and not unit:
+            known = _NUMBERS.setdefault(self.sheet, {})
+            # A wrong cell may be in a row that was left out, so the rows here get their own try.
+            with suppress(InputError):
+                if name not in known:
+                    known[name] = np.r_[self.sheet.numbers(name), np.nan]
+                return np.asarray(known[name][self.sheet_rows[self.picked]])
         return super().numbers(column, unit)
 
     def where(self, row: int, column: str) -> str:

@@ -45,6 +45,15 @@ def read_table(path: Path, sheet: str | None = None, having: Sequence[str] = ())
         raise InputError(f"{path} cannot be read: {error.strerror or error}.") from error
 
 
+def worksheet_names(path: Path) -> list[str]:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        return list(CalamineWorkbook.from_filelike(io.BytesIO(path.read_bytes())).sheet_names)
+    except (OSError, CalamineError) as error:
+        raise InputError(f"{path} is not a workbook that can be opened: {error}.") from error
+
+
 def table_from_text(text: str, source: str = "The pasted text") -> Table:
     text = re.sub(r"(?m)^```\w*", "", text) if text.lstrip().startswith("```") else text
     delimiter = _delimiter(text[:2_000_000])

@@ -95,8 +95,9 @@ class PlotView(QWidget):
             item, spare = self.chart.getPlotItem(), max(self.width() - self.height(), 0)
             is_beside = plot.square and spare > _LEGEND_ROOM_PX
             item.layout.setContentsMargins(1, 1, spare if is_beside else 1, 1)
+            item.legend.setParentItem(item if is_beside else item.vb)
             if is_beside:
-                item.legend.anchor((0, 0), (1, 0))
+                item.legend.anchor((0, 0), (1, 0), (-spare, 24))
             else:
                 corner = (0, 0) if plot.at_risk else (1, 1) if plot.square else (1, 0)
                 item.legend.anchor(corner, corner)
@@ -104,7 +105,7 @@ class PlotView(QWidget):
     def highlight(self, ids: Collection[str]) -> None:
         """Ring the points that have these IDs."""
         if self.plot:
-            x, y = self._places[np.fromiter(map(ids.__contains__, self._ids), bool)].T
+            x, y = _thinned(self._places[np.fromiter(map(ids.__contains__, self._ids), bool)]).T
             size, width = (13, 2) if len(x) < 10 else (8, 1) if len(x) < _MANY_POINTS else (5, 1)
             self._ring.setData(x, y, size=size, brush=None, pen=_pen(COLOURS["text"], width))
 
@@ -226,6 +227,14 @@ def _forest_marks(plot: Plot) -> list[plots.Mark]:
             at = np.array([row.estimate]), np.array([-place])
             marks.append(plots.Points(*at, colour=row.colour, symbol="square"))
     return marks
+
+
+def _thinned(places: Array, cells: int = 48) -> Array:
+    """Of a crowd, one in each cell of a grid over it: the other rings would lie on top of these."""
+    if len(places) < 2 * _MANY_POINTS:
+        return places
+    share = (places - places.min(0)) / np.maximum(np.ptp(places, axis=0), 1e-300)
+    return places[np.unique((share * cells).round() @ (1, cells + 1), return_index=True)[1]]
 
 
 def _shortened(label: str) -> str:

@@ -40,7 +40,8 @@ _READ_BY_MODEL = "the model's scans"
 def baseline(question: Question) -> Exhibits:
     """The terms by the groups of the ``outcome``, which may be any category."""
     _require_terms(question, "Tick the columns to describe.")
-    table = question.found.table if question.rows is None else question.asked()[0]
+    table = question.found.table
+    table = table if question.rows is None else table.rows(question.rows)
     groups = columns.labels(table, question.outcome)
     known = table.rows(groups != "")
     if not len(known):

@@ -32,6 +32,8 @@ from caselight.tables.joined import JoinedTable
 from caselight.tables.table import Table
 
 PUBLISH_EVERY_S = 3.0
+MISSING_PARTS = "Parts of cases that are missing"
+UNNAMED_SCANS = "Cases with scans that are not named Pre, Mid or Post, which models need"
 
 
 @dataclass
@@ -69,10 +71,10 @@ class StudyReader:
 
         if (path := study.spreadsheet) is None:
             return None
-        key = path, file_stamp(path)
+        key = path, study.worksheet, file_stamp(path)
         if (kept := self._sheet) is None or kept[0] != key:
             progress.update(0, f"Reading {path.name}")
-            kept = self._sheet = key, read_table(path)
+            kept = self._sheet = key, read_table(path, study.worksheet or None)
         return kept[1]
 
 
@@ -114,13 +116,13 @@ def assemble(
 
         with _listing(findings, "Scores that cannot be added"):
             result = with_score(result, model_id, findings, progress)
-    findings["Parts of cases that are missing"] = [
+    findings[MISSING_PARTS] = [
         f"{member.patient_id}: {problem}"
         for member in cases
         if member
         for problem in member.problems
     ]
-    findings["Cases with scans that are not named Pre, Mid or Post, which models need"] = [
+    findings[UNNAMED_SCANS] = [
         member.patient_id
         for member in cases
         if member and any(name.startswith(f"{SCAN_DATE}scan") for name in member.clinical)

@@ -45,6 +45,11 @@ class Question:
         """The patients' table with its notes."""
         if used := {self.outcome, self.time} & set(self.terms):
             raise InputError(f"{min(used)} is the outcome, so it cannot also predict it.")
+        if not self.time and any(e.status_column == self.outcome for e in self.found.endpoints):
+            raise InputError(
+                f"{self.outcome} needs its follow-up time, or a patient who was lost early would "
+                "count as free of it. Choose its follow-up, with a model of time to event."
+            )
         table, notes = self.found.for_analysis(self.outcome, [*self.predictors, *more_predictors])
         if self.rows is None:
             return table, notes

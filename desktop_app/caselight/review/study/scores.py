@@ -46,8 +46,8 @@ def with_score(
             if name not in columns:
                 columns[name] = np.full(len(table), np.nan)
             columns[name][row] = value
-    findings[f"Patients with no score from {model.card.title}"] = [
-        f"{count} × {reason}" for reason, count in reasons.most_common()
+    findings[f"Why patients have no score from “{model.card.title}”"] = [
+        f"{count} of them: {reason}" for reason, count in reasons.most_common()
     ]
     days = [(np.arange(len(table)), scan_days_of(found, inputs))]
     return replace(

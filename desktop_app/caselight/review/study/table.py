@@ -24,6 +24,7 @@ GROUP_ORDER = (ENDPOINTS, SPREADSHEET, *Group)
 _OUTCOME = re.compile(
     r"endpoint_.*|outcome|status|event|recurr.*|relapse|bcr|metastasis|died|death"
 )
+_TIME_WORDS = "years|months|weeks|days|time|followup|fu"
 _REVEALING = (SPREADSHEET, ENDPOINTS, Group.SCORES)
 """Any column of the spreadsheet may be an outcome."""
 
@@ -74,8 +75,13 @@ class StudyTable:
         return [name for name in suited if group in ("", self.groups[name])]
 
     def time_of(self, outcome: str) -> str:
-        """The follow-up time that belongs to a built endpoint's status."""
-        return next((e.years_column for e in self.endpoints if e.status_column == outcome), "")
+        """The follow-up time that is headed like this outcome, as ``bcr_months`` is for ``bcr``."""
+        stem = re.sub(r"status|event|outcome|[\W_]", "", outcome.casefold())
+        pattern = re.compile(f"(?:timeto)?{stem}(?:{_TIME_WORDS})+|(?:{_TIME_WORDS})+(?:to)?{stem}")
+        names = self.columns([Kind.NUMBER, Kind.GRADE]) if outcome else []
+        alike = [name for name in names if pattern.fullmatch(re.sub(r"[\W_]", "", name.casefold()))]
+        built = [e.years_column for e in self.endpoints if e.status_column == outcome]
+        return next(iter(built or (alike if len(alike) == 1 else ())), "")
 
     def in_split(self, part: str) -> Array:
         return np.flatnonzero(self.table.computed[SPLIT_COLUMN] == part)

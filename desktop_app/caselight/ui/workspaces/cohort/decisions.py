@@ -11,6 +11,7 @@ from caselight.models.discovery import catalogue
 from caselight.review.study import needs
 from caselight.review.study.kinds import GROUPING, Kind
 from caselight.review.study.table import StudyTable
+from caselight.tables.reading import worksheet_names
 from caselight.ui.dialogs.choices import choose_one, confirm, form_dialog
 from caselight.ui.widgets import choice, column, holding, label, number_box, scrolling
 from caselight.ui.workspaces.cohort.pickers import ColumnPicker, MappingForm, form_layout, matching
@@ -30,6 +31,17 @@ def ask_id_column(parent: QWidget, session: StudySession, found: StudyTable) -> 
         question = "Which column of the spreadsheet holds the patient IDs?"
         if (place := choose_one(parent, question, sheet.columns)) is not None:
             session.decide(id_column=sheet.columns[place])
+
+
+def ask_worksheet(parent: QWidget, session: StudySession, found: StudyTable) -> None:
+    def ask(names: list[str]) -> None:
+        if (
+            place := choose_one(parent, "Which sheet has a row for each patient?", names)
+        ) is not None:
+            session.decide(worksheet=names[place])
+
+    if path := found.study.spreadsheet:
+        session.workbench.run("Reading", lambda _: worksheet_names(path), ask, outlives_case=True)
 
 
 def ask_endpoints(parent: QWidget, session: StudySession, found: StudyTable) -> None:

@@ -75,7 +75,12 @@ class FitPage(AnalysisPage):
         return self._trainables[self.model.currentText()]
 
     def refresh(self, found: StudyTable, results: Results) -> None:
+        is_new = not self.outcome.chosen
         super().refresh(found, results)
+        if is_new and self.time.chosen and not self.trainable.is_timed:
+            timed = (title for title, each in self._trainables.items() if each.is_timed)
+            self.model.setCurrentText(next(timed, self.model.currentText()))
+            self._model_picked()
         names = ", ".join(path.name for path in found.study.measurements)
         self._long_names.setText(names or "None")
         with suppress(PendingError, CaselightError):

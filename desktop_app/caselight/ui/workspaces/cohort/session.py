@@ -35,6 +35,8 @@ class StudySession(QObject):
         """The selected patient whose images are previewed."""
         self.outcome = ("", "")
         """The outcome and follow-up columns last chosen, which the next step starts from."""
+        self.batch_findings: dict[str, list[str]] = {}
+        """Who failed in the run that made this study."""
         self._reader = StudyReader()
         self._job: Job[Any] | None = None
         self._edited: set[Path] = set()
@@ -55,6 +57,7 @@ class StudySession(QObject):
             self._job.cancel()
         self.study, self.found, self._reader = study, None, StudyReader()
         self.selection, self.current, self.outcome = frozenset(), "", ("", "")
+        self.batch_findings = {}
         self.opened.emit()
         self._adopt()
 

@@ -65,8 +65,11 @@ class Sources:
         except InputError as error:
             self._workbench.complain(str(error))
             return
-        if sheet:
-            session.decide(spreadsheet=sheet.resolve())
+        if sheet and (before := session.study) and before.spreadsheet != sheet.resolve():
+            session.decide(spreadsheet=sheet.resolve(), worksheet="")
+            if old := before.spreadsheet:
+                undo = partial(session.decide, spreadsheet=old, worksheet=before.worksheet)
+                self._workbench.tell(f"{sheet.name} takes the place of {old.name}.", {"Undo": undo})
 
     def choose_folder(self) -> None:
         if chosen := QFileDialog.getExistingDirectory(self._parent, "Open a folder of cases"):
@@ -137,8 +140,12 @@ class Sources:
     def _show_batch(self, out: Path, batch: "Batch") -> None:
         if batch.done:
             self.open(StudyFiles(out, None))
-        lines = [f"{each.case}: {each.reason}" for each in batch.failed]
-        lines += [f"Note on {each.case}: {each.reason}" for each in batch.notes]
+        failed, notes = (
+            [f"{each.case}: {each.reason}" for each in own] for own in (batch.failed, batch.notes)
+        )
+        if batch.done and failed:
+            self._session.batch_findings = {"Patients who could not be processed": failed}
+        lines = [*failed, *(f"Note on {note}" for note in notes)]
         listing = partial(show_list, self._parent, "Patients who failed, and notes", lines)
         details = {"Show the list": listing} if lines else {}
         done = f"{batch.done} patients are in the study."

@@ -1,6 +1,6 @@
 """The Cohort workspace: a study's steps as tabs, from exploring to validating."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QStackedWidget, QTabBar, QWidget
 
 from caselight.cases.case import Case
 from caselight.review.results import Results
+from caselight.review.study.assembling import MISSING_PARTS, UNNAMED_SCANS
 from caselight.review.study.table import StudyTable
 from caselight.ui.commands import Command
 from caselight.ui.dialogs.choices import show_list
@@ -48,6 +49,7 @@ class CohortWorkspace(Workspace):
         self.session = StudySession(workbench, self)
         self.sources = Sources(self.session, self)
         self._pages: dict[int, Page] = {}
+        self._announced = {MISSING_PARTS, UNNAMED_SCANS}
         self.tabs, self._stack = QTabBar(), QStackedWidget()
         self.tabs.setExpanding(False)
         self.tabs.setDrawBase(False)
@@ -108,6 +110,7 @@ class CohortWorkspace(Workspace):
         self._stack.setCurrentWidget(self.page)
         self.page.refresh(found, results)
         self._summarise(found)
+        self._announce(found)
 
     def _summarise(self, found: StudyTable) -> None:
         cases, study = sum(member is not None for member in found.members), found.study
@@ -116,11 +119,29 @@ class CohortWorkspace(Workspace):
         parts += ["updating…" * self.session.is_reading]
         self.summary.setText(" · ".join(filter(None, parts)))
         self.summary.setToolTip(plain_tip("\n".join(map(str, [study.folder, *study.sources]))))
-        count = sum(map(len, found.findings.values()))
+        count = sum(map(len, self._findings.values()))
         self.findings.setText(f"{count:,} to check")
-        self.findings.setToolTip(plain_tip("\n".join(found.findings)))
+        self.findings.setToolTip(plain_tip("\n".join(self._findings)))
         self.findings.setVisible(bool(count) and not study.blinded)
         self.resume.setVisible(bool(found.unmeasured) and not self.session.is_reading)
+
+    @property
+    def _findings(self) -> dict[str, Sequence[str]]:
+        found = self.session.found
+        return {**self.session.batch_findings, **(found.findings if found else {})}
+
+    def _announce(self, found: StudyTable) -> None:
+        """Once for each kind of finding that changes who or what is in the table."""
+        new = [heading for heading in found.findings if heading not in self._announced]
+        self._announced = {*found.findings, MISSING_PARTS, UNNAMED_SCANS}
+        if not new or found.study.blinded:
+            return
+        choices: dict[str, Callable[[], object]] = {"Show the list": self._show_findings}
+        if found.table.sheet and any(found.members) and not found.id_column:
+            choices = {"Choose…": partial(decisions.ask_id_column, self, self.session, found)}
+        lists = ((heading, found.findings[heading]) for heading in new)
+        told = (f"{h}: {own[0].rstrip('.')}" + _and_more(len(own) - 1) for h, own in lists)
+        self.workbench.tell(" ".join(told), choices)
 
     def _add_commands(self) -> None:
         session, sources = self.session, self.sources
@@ -171,6 +192,7 @@ class CohortWorkspace(Workspace):
             if commands is not groups[-1]:
                 self.toolbar.addSeparator()
         self.offer(asking("Choose the column of IDs…", decisions.ask_id_column))
+        self.offer(asking("Choose the worksheet…", decisions.ask_worksheet))
         forget = partial(session.decide, scores=())
         self.offer(Command("Remove the added scores", forget, _MENU, enabled=has_study))
         self.offer(
@@ -184,6 +206,7 @@ class CohortWorkspace(Workspace):
             self.session.read()
 
     def _start_afresh(self) -> None:
+        self._announced = {MISSING_PARTS, UNNAMED_SCANS}
         while self._pages:
             page = self._pages.popitem()[1]
             if isinstance(page, AnalysisPage):
@@ -193,11 +216,10 @@ class CohortWorkspace(Workspace):
         self.tabs.setCurrentIndex(0)
 
     def _show_findings(self) -> None:
-        if found := self.session.found:
-            lines = []
-            for heading, own in found.findings.items():
-                lines += [f"{heading} ({len(own):,})", *(f"    {line}" for line in own), ""]
-            show_list(self, "To check", lines)
+        lines = []
+        for heading, own in self._findings.items():
+            lines += [f"{heading} ({len(own):,})", *(f"    {line}" for line in own), ""]
+        show_list(self, "To check", lines)
 
     def _export(self) -> None:
         """Every patient, and the columns that Explore shows."""
@@ -211,3 +233,7 @@ class CohortWorkspace(Workspace):
                 lambda _: workbench.tell(told),
                 outlives_case=True,
             )
+
+
+def _and_more(count: int) -> str:
+    return f", and {count:,} more." if count else "."
