@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Literal
 
 from caselight.cases.case import Case
 from caselight.cases.records import TimePoint
@@ -48,11 +48,16 @@ def quantities_task(
         lean_factor = suv_details(pet).lean_mass_factor if pet else None
         return quantities_of(region, by_units.get(Units.HU), by_units.get(Units.SUV), lean_factor)
 
-    needs: tuple[Task[Any], ...] = (
-        _region_task(case, structure, in_first_frame),
-        *(_image_task(case, point, series, in_first_frame) for series in images),
-    )
-    return Task("Measuring", ("quantities",), measure, needs, interactive=True)
+    def measure_native(progress: Progress, *volumes: Volume) -> dict[str, float]:
+        return measure(progress, structure.region, *volumes)
+
+    needs = tuple(_image_task(case, point, series, in_first_frame) for series in images)
+    if not in_first_frame:
+        # One job rather than two, since the numbers follow every stroke.
+        reads = "quantities", structure.region
+        return Task("Measuring", reads, measure_native, needs, interactive=True)
+    warped = _region_task(case, structure, in_first_frame)
+    return Task("Measuring", ("quantities",), measure, (warped, *needs), interactive=True)
 
 
 def features_task(
