@@ -3,6 +3,7 @@
 from caselight.imaging.volume import Volume
 from caselight.rendering import napari_layers
 from caselight.rendering.napari_layers import LayerData
+from caselight.rendering.scales import scale_of
 from caselight.review.aligning import contouring_grid, linked_point
 from caselight.review.attending import map_task
 from caselight.review.images import volume_task
@@ -12,7 +13,7 @@ from caselight.ui.canvas.canvas import Canvas
 from caselight.ui.canvas.napari_window import NapariWindow
 from caselight.ui.hand_over.return_panel import ReturnPanel
 from caselight.ui.workbench import Workbench
-from caselight.ui.workspaces.petct.view import Images, View, scale_of
+from caselight.ui.workspaces.petct.view import Images, View
 from caselight.ui.workspaces.slides.view import slide_view
 
 _TITLE = "Opening in napari"
