@@ -115,7 +115,7 @@ def pan_frames(move, surface):
 
 def caselight(path, canvas=""):
     """Told which canvas to use, it only pans."""
-    os.environ["CASELIGHT_SLIDE_CANVAS"] = canvas
+    os.environ["CASELIGHT_CANVAS"] = canvas
     from PySide6.QtCore import QPointF
 
     from caselight.ui.application import prepare_application
@@ -139,9 +139,9 @@ def caselight(path, canvas=""):
     user.settle()
     figures["size"] = pane.size().toTuple()
     figures["pan"] = pan_frames(
-        lambda x, y, zoom: pane.look_at(QPointF(x, y), zoom), pane._napari.surface
+        lambda x, y, zoom: pane.look_at(QPointF(x, y), zoom), pane._drawer.surface
     )
-    figures["canvas"] = "napari" if isinstance(pane._napari, NapariView) else "Qt"
+    figures["canvas"] = "napari" if isinstance(pane._drawer, NapariView) else "Qt"
     if canvas:
         user.leave()
         return figures
@@ -208,7 +208,7 @@ def main():
     for name in ("first picture", "ready to pan", "first heatmap"):
         took = "{:.2f} / {:.2f} s".format(*ours[name]) if name in ours else "no encoder"
         print(f"| {name.capitalize()} | {took} | | |")
-    for figures, (place, zoom) in product(canvases, enumerate(PAN_ZOOMS)):
+    for figures, (place, zoom) in product(filter(None, canvases), enumerate(PAN_ZOOMS)):
         (wall, cpu), against = figures["pan"][place], " | "
         if peer:
             their_wall, their_cpu = peer["pan"][place]
@@ -225,8 +225,8 @@ def main():
 
 
 if __name__ == "__main__":
-    ensure_display()
     if len(sys.argv) > 1:
+        ensure_display()
         viewer = {"caselight": caselight, "stock_napari": stock_napari}[sys.argv[1]]
         print(json.dumps(viewer(Path(sys.argv[2]), *sys.argv[3:])))
     else:

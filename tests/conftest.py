@@ -78,7 +78,14 @@ def qapp():
 
 
 @pytest.fixture
-def user(qapp, _own_folders):
+def canvas(request, monkeypatch):
+    """Parametrise it indirectly with "napari" or "qt" to choose who draws the pictures."""
+    if hasattr(request, "param"):
+        monkeypatch.setenv("CASELIGHT_CANVAS", request.param)
+
+
+@pytest.fixture
+def user(qapp, _own_folders, canvas):
     """Someone in front of an empty window, with no recent cases or preferences."""
     from tests.user import User
 

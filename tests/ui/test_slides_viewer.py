@@ -54,9 +54,8 @@ def middle_of(mask):
     return columns.mean() + 0.5, rows.mean() + 0.5
 
 
-@pytest.mark.parametrize("canvas", ["napari", "qt"])
-def test_slide_and_map_stay_aligned_in_the_far_corner(user, tmp_path, monkeypatch, canvas):
-    monkeypatch.setenv("CASELIGHT_SLIDE_CANVAS", canvas)
+@pytest.mark.parametrize("canvas", ["napari", "qt"], indirect=True)
+def test_slide_and_map_stay_aligned_in_the_far_corner(user, tmp_path):
     user.drop(write_huge_slide(tmp_path / "huge.tif"))
     user.settle()
     slides = user.panel("Slides")

@@ -43,7 +43,11 @@ def open_study(user, folder):
     return user.window.workspaces[0]
 
 
-@pytest.mark.parametrize("position", POSITIONS)
+@pytest.mark.parametrize(
+    ("position", "canvas"),
+    list(zip(POSITIONS, ["napari", "qt"] * 2, strict=True)),
+    indirect=["canvas"],
+)
 def test_the_patients_left_is_on_the_right_however_they_lay(user, tmp_path, position):
     open_study(user, write_study(tmp_path, orientation=POSITIONS[position]))
     mip = user.pane(None)
@@ -63,6 +67,7 @@ def test_the_patients_left_is_on_the_right_however_they_lay(user, tmp_path, posi
         assert "".join(pane.plane.letters) == letters
 
 
+@pytest.mark.parametrize("canvas", ["napari", "qt"], indirect=True)
 def test_a_workstations_habits(user, tmp_path):
     workspace = open_study(user, write_study(tmp_path))
     axial, coronal = user.pane(), user.pane(Orientation.CORONAL)

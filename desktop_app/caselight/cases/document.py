@@ -60,6 +60,12 @@ class CaseDocument:
             self.future.clear()
             self._become(case)
 
+    def amend(self, case: Case) -> None:
+        """Extend the last edit, as the next keystroke does. If that cancels it, the step goes."""
+        if self.past and case == self.past[-1].case:
+            case = self.past.pop().case
+        self._become(case)
+
     def log(self, *records: object) -> None:
         """Add what the program observed. It is no edit, so undo and redo leave it in place."""
         for steps in (self.past, self.future):

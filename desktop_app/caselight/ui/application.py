@@ -13,6 +13,7 @@ from PySide6.QtWidgets import QApplication
 
 from caselight.runtime.errors import CaselightError
 from caselight.runtime.files import own_folder
+from caselight.ui.canvas.drawer import napari_draws
 from caselight.ui.canvas.napari_view import PRELOAD
 from caselight.ui.main_window import MainWindow
 from caselight.ui.theme import apply_theme
@@ -37,7 +38,8 @@ def run_window(paths: Sequence[Path], demo: bool = False) -> int:
     _report_errors_in(window)
     signal.signal(signal.SIGINT, lambda *_: window.close())
     window.show()
-    window.workbench.jobs.submit(PRELOAD.title, PRELOAD.run, lambda _: None)
+    if napari_draws():
+        window.workbench.jobs.submit(PRELOAD.title, PRELOAD.run, lambda _: None)
     QTimer.singleShot(
         0, window.opener.open_demo if demo else lambda: window.opener.open_paths(paths)
     )

@@ -8,6 +8,7 @@ from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent
 from PySide6.QtOpenGLWidgets import QOpenGLWidget
 from PySide6.QtWidgets import QMainWindow, QStackedWidget, QTabWidget
 
+from caselight.ui.canvas.drawer import napari_draws
 from caselight.ui.commands import Command, CommandAction
 from caselight.ui.hand_over.commands import napari_commands
 from caselight.ui.opener import Opener
@@ -42,8 +43,9 @@ class MainWindow(QMainWindow):
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
         self.setAcceptDrops(True)
         self.resize(1366, 768)
-        # Qt rebuilds a visible window when its first OpenGL child arrives, so it has one at once.
-        QOpenGLWidget(self).hide()
+        if napari_draws():
+            # Qt rebuilds a visible window when its first OpenGL child arrives, so add one now.
+            QOpenGLWidget(self).hide()
         self.docks = Docks(self, workbench, PLACES)
         self._add_commands()
         self._restore_layout()

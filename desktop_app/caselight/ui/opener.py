@@ -30,6 +30,7 @@ CASE_FILTER = f"Caselight case (*{SUFFIX})"
 class Opener:
     def __init__(self, workbench: Workbench, window: QWidget) -> None:
         self._workbench, self._window = workbench, window
+        self._provisional: Case | None = None
         workbench.open_requested.connect(self.open_paths)
 
     def choose_folder(self) -> None:
@@ -121,7 +122,10 @@ class Opener:
         def show_early(found: Findings) -> None:
             # In an empty window the first study opens while the rest is still being read.
             if not self._workbench.document and found.patients:
-                self._start_case(found.of(found.patients[0]))
+                first = found.of(found.patients[0])
+                is_new = not home_for(first).exists()
+                if self._start_case(first) and is_new:
+                    self._provisional = self._workbench.case
                 early.append(self._workbench.document)
 
         def show(found: Findings) -> None:
@@ -171,6 +175,9 @@ class Opener:
 
     def _add(self, found: Findings) -> None:
         workbench = self._workbench
+        if workbench.document and workbench.case is self._provisional:
+            # The whole folder may pair better than its first part did.
+            workbench.document.amend(with_findings(Case(), found))
         before, case = workbench.case, with_findings(workbench.case, found)
         if case != before:
             workbench.edit("adding files", case)

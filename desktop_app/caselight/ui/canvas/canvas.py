@@ -1,4 +1,4 @@
-"""A view of a flat world: napari's pictures beneath, crisp lines and text above, pan and zoom."""
+"""A view of a flat world: pictures beneath, crisp lines and text above, pan and zoom."""
 
 from collections.abc import Mapping
 
@@ -15,6 +15,7 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QWidget
 
 from caselight.rendering.picture import Picture
+from caselight.ui.canvas.drawer import napari_draws
 from caselight.ui.canvas.napari_view import NapariView
 from caselight.ui.canvas.raster_view import RasterView
 
@@ -47,7 +48,6 @@ class Canvas(QWidget):
         parent: QWidget,
         layers: Mapping[str, bool],
         background: str = "black",
-        drawn_by: type[NapariView | RasterView] = NapariView,
     ) -> None:
         super().__init__(parent)
         self.centre = QPointF()
@@ -57,7 +57,7 @@ class Canvas(QWidget):
         """How far the world is turned on screen, clockwise."""
         self.zoom_limits = (1e-5, 100.0)
         self._fitted: QRectF | None = None
-        self._napari = drawn_by(self, layers, background)
+        self._drawer = (NapariView if napari_draws() else RasterView)(self, layers, background)
         self._overlay = _Overlay(self)
         self._is_space_held = False
         self._navigation: tuple[str, QPointF] | None = None
@@ -67,10 +67,10 @@ class Canvas(QWidget):
         self.setMinimumSize(60, 60)
 
     def show_picture(self, layer: str, picture: Picture | None) -> None:
-        self._napari.show_picture(layer, picture)
+        self._drawer.show_picture(layer, picture)
 
     def set_background(self, background: str) -> None:
-        self._napari.set_background(background)
+        self._drawer.set_background(background)
 
     def paint_overlay(self, painter: QPainter) -> None:
         """Draw over the pictures, in screen pixels."""
@@ -104,7 +104,7 @@ class Canvas(QWidget):
         low, high = self.zoom_limits
         self.centre, self.zoom = centre, min(max(zoom or self.zoom, low), high)
         self._fitted = fitted
-        self._napari.look_at((centre.x(), centre.y()), self.zoom, self.degrees)
+        self._drawer.look_at((centre.x(), centre.y()), self.zoom, self.degrees)
         self.update_overlay()
         self.view_changed.emit()
 
@@ -143,10 +143,10 @@ class Canvas(QWidget):
         """The left button came up."""
 
     def release_canvas(self) -> None:
-        self._napari.close()
+        self._drawer.close()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        self._napari.surface.setGeometry(self.rect())
+        self._drawer.surface.setGeometry(self.rect())
         self._overlay.setGeometry(self.rect())
         self.turn_to(self.degrees)
 

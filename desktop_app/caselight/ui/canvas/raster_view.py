@@ -1,19 +1,15 @@
 """The same picture layers painted by Qt itself, for a computer that only emulates OpenGL.
 
-Hospitals' remote desktops seldom have a graphics card, and there this takes half of napari's time.
+Hospitals' remote desktops seldom have a graphics card, and there this is several times quicker.
 """
 
 import math
-import os
 from collections.abc import Mapping
-from functools import cache
 
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import (
     QColor,
     QImage,
-    QOffscreenSurface,
-    QOpenGLContext,
     QPainter,
     QPaintEvent,
     QTransform,
@@ -24,25 +20,6 @@ from caselight.rendering.picture import Picture
 from caselight.ui.canvas.drawing import image_of
 
 _LARGE_PIXEL_PX = 32
-_GL_RENDERER = 0x1F01
-_EMULATORS = ("llvmpipe", "softpipe", "swiftshader", "software", "gdi generic", "basic render")
-
-
-def paints_faster_without_opengl() -> bool:
-    """``CASELIGHT_SLIDE_CANVAS``, set to ``napari`` or ``qt``, overrules what the computer has."""
-    chosen = os.environ.get("CASELIGHT_SLIDE_CANVAS")
-    return chosen == "qt" if chosen else _is_opengl_emulated()
-
-
-@cache
-def _is_opengl_emulated() -> bool:
-    context, surface = QOpenGLContext(), QOffscreenSurface()
-    surface.create()
-    if not (context.create() and context.makeCurrent(surface)):
-        return True
-    renderer = str(context.functions().glGetString(_GL_RENDERER)).lower()
-    context.doneCurrent()
-    return any(name in renderer for name in _EMULATORS)
 
 
 class RasterView(QWidget):

@@ -137,15 +137,14 @@ class ClinicalPanel(Panel):
         continues = typing is not None and typing.name == field.name and typing.latest is case
         before = typing.before if typing and continues else case
         record = with_parsed(before.clinical, field.name, value, text)
-        if document and continues and record == before.clinical:
-            document.undo()
-            document.future.clear()
-            self._typing = None
-        elif document and record != case.clinical:
+        if not document or record == case.clinical:
+            return
+        if continues:
+            document.amend(replace(case, clinical=record))
+        else:
             self.workbench.edit(f"entering {field.label}", replace(case, clinical=record))
-            if continues:
-                document.past.pop()
-            self._typing = _Typing(field.name, before, self.workbench.case)
+        is_undone = record == before.clinical
+        self._typing = None if is_undone else _Typing(field.name, before, self.workbench.case)
 
     def _end_typing(self) -> None:
         self._typing = None

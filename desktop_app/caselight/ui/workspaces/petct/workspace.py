@@ -9,8 +9,8 @@ from caselight.cases.records import TimePoint
 from caselight.contours.structure import Role, Structure
 from caselight.rendering.fusion import CT_PRESETS
 from caselight.review.aligning import contouring_grid
-from caselight.review.results import PendingError, Results
-from caselight.ui.canvas.napari_view import PRELOAD
+from caselight.review.results import Results
+from caselight.ui.canvas.drawer import is_drawer_ready
 from caselight.ui.commands import Command
 from caselight.ui.panel import Workspace
 from caselight.ui.source_finder import SourceFinder
@@ -65,9 +65,7 @@ class PetCtWorkspace(Workspace):
         contents = {point: gather(case, results, self.view, point, crosshair) for point in points}
         self.controls.show_content(contents[current])
         self._sources.report([error for content in contents.values() for error in content.errors])
-        try:
-            results.get(PRELOAD)
-        except PendingError:
+        if not is_drawer_ready(results, needs_napari=self.view.look.layout == Layout.SURFACES):
             self.panes.show_message("Preparing the viewer…")
             return
         self.panes.fill(slots)

@@ -14,8 +14,6 @@ from caselight.rendering.slide_mosaic import Block, Mosaic, Overview
 from caselight.review.slide_work import region_size
 from caselight.ui.canvas.canvas import ZOOM_PER_NOTCH, Canvas
 from caselight.ui.canvas.drawing import MARGIN, draw_scale_bar, pen
-from caselight.ui.canvas.napari_view import NapariView
-from caselight.ui.canvas.raster_view import RasterView, paints_faster_without_opengl
 from caselight.ui.theme import COLOURS
 from caselight.ui.workspaces.slides import marks
 from caselight.ui.workspaces.slides.feed import TileFeed
@@ -38,8 +36,7 @@ class SlidePane(Canvas):
     activated = Signal()
 
     def __init__(self, parent: QWidget, view: SlideView, feed: TileFeed) -> None:
-        drawn_by = RasterView if paints_faster_without_opengl() else NapariView
-        super().__init__(parent, {"slide": True, "map": False}, COLOURS["sunken"], drawn_by)
+        super().__init__(parent, {"slide": True, "map": False}, COLOURS["sunken"])
         self.slide: CaseSlide | None = None
         self.marks: list[marks.Mark] = []
         self.heat: Picture | None = None

@@ -14,9 +14,8 @@ from caselight.rendering.picture import Picture
 from caselight.rendering.slide_mosaic import Overview, read_overview
 from caselight.review.results import PendingError, Results, Task
 from caselight.runtime.errors import CaselightError
+from caselight.ui.canvas.drawer import is_drawer_ready
 from caselight.ui.canvas.drawing import image_of
-from caselight.ui.canvas.napari_view import PRELOAD
-from caselight.ui.canvas.raster_view import paints_faster_without_opengl
 from caselight.ui.theme import colour
 from caselight.ui.widgets import row
 from caselight.ui.workspaces.slides.feed import TileFeed
@@ -128,13 +127,7 @@ class Stage(QWidget):
         self.glimpse = overview
         self.repaint()
         self.glimpsed.emit()
-        if paints_faster_without_opengl():
-            return True
-        try:
-            results.get(PRELOAD)
-        except PendingError:
-            return False
-        return True
+        return is_drawer_ready(results)
 
     def _add_pane(self) -> None:
         pane = SlidePane(self, self._view, self._feed)
