@@ -16,10 +16,12 @@ from caselight.contours.edits import subtract, union
 from caselight.contours.mapping import onto_grid
 from caselight.contours.structure import Role
 from caselight.imaging.geometry import Grid
+from caselight.radiomics.settings import settings_for
 from caselight.registration.result import Registration
 from caselight.review.findings import survey_for_case
 from caselight.review.following import burden_course, change, lesion_course
 from caselight.review.importing import imported_contours, with_contours
+from caselight.review.measuring import features_task
 from caselight.review.opening import with_findings
 from caselight.review.results import Immediate
 from caselight.review.structure_export import Format, export_structures
@@ -63,7 +65,7 @@ def test_a_threshold_that_only_adds_loses_no_voxel(case, centres, seed):
     own = union(*(ball(FINE, centre) for centre in centres))
     structure = replace(new_structure(case, case.timeline[0]), region=own, propagated=True)
     grown = with_lesion_grown(structure, ball(COARSE, seed), only_add=True)
-    assert grown.region == union(own, ball(COARSE, seed)) and grown.propagated
+    assert subtract(own, grown.region).is_empty and grown.region.holds(seed) and grown.propagated
 
 
 def test_a_copy_stays_marked_while_any_part_of_it_is_left(case):
@@ -73,6 +75,24 @@ def test_a_copy_stays_marked_while_any_part_of_it_is_left(case):
     in_two = replace(copy, region=union(copy.region, ball(FINE, far)))
     kept = with_lesion_grown(in_two, ball(COARSE, near))
     assert kept.propagated and subtract(ball(FINE, far), kept.region).is_empty
+
+
+@pytest.mark.parametrize("image", ["ct", "pet"])
+@pytest.mark.parametrize("scan", [0, 1])
+def test_touching_a_thresholded_lesion_leaves_its_volume_and_roundness(case, image, scan):
+    first, later = case.timeline
+    case = case.put(Alignment(later.id, first.id, ("", ""), Registration()))
+    point = case.timeline[scan]
+    coarse = ball(case.pet(point).grid, (1, 2, 3), 19)
+    fine = refined(coarse, case.anatomy(point).grid)
+    touched = union(fine, ball(fine.grid, (20, 2, 2), 2))
+    settings, roundness = settings_for("itk_roundness", "itk"), []
+    for region in (coarse, touched):
+        structure = replace(new_structure(case, point), region=region)
+        task = features_task(case.put(structure), structure, image, settings, in_first_frame=True)
+        roundness.append(Immediate().get(task).values["itk_roundness"])
+    assert touched.volume_ml == approx(coarse.volume_ml, rel=0.002)
+    assert roundness[1] == approx(roundness[0], abs=0.02)
 
 
 def test_the_brush_does_not_cut_off_what_lies_beyond_the_ct():

@@ -9,6 +9,7 @@ from pytest import approx
 from caselight.contours.cleanup import parts
 from caselight.contours.structure import Role
 from caselight.rendering.planes import Orientation
+from caselight.review.structuring import refined
 from tests.ui.contouring import (
     BLADDER,
     BONE,
@@ -181,7 +182,8 @@ def test_find_all_lesions_then_margins_combinations_and_surfaces(user, tmp_path)
 
     user.when_asked(only_to_the_left)
     menu(user, "Contour", "Margin…")
-    grown, own = named(user, "CTV1").region.mask_grid.box, tumour.region.mask_grid.box
+    margin = named(user, "CTV1").region
+    grown, own = margin.mask_grid.box, refined(tumour.region, margin.grid).mask_grid.box
     assert np.subtract(grown.high_mm, own.high_mm) == approx((10, 0, 0), abs=1.01)
     assert grown.low_mm == approx(own.low_mm, abs=1.01)
     assert named(user, "GTV1") == tumour and named(user, "CTV1").role == Role.OTHER
@@ -195,7 +197,7 @@ def test_find_all_lesions_then_margins_combinations_and_surfaces(user, tmp_path)
 
     user.when_asked(subtract_the_tumour)
     menu(user, "Contour", "Combine…")
-    rim, margin = named(user, "Rim").region, named(user, "CTV1").region
+    rim = named(user, "Rim").region
     assert rim.volume_ml == approx(margin.volume_ml - tumour.region.volume_ml)
     user.press("Ctrl+Z")
 

@@ -1,6 +1,7 @@
 """What structures are called: TG-263 suggestions, roles read from names, and default colours."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from importlib.resources import files
 from itertools import count
@@ -22,6 +23,7 @@ _COLOURS = (
     (255, 160, 60),
     (200, 220, 130),
 )
+_COOL_COUNT = 5
 _SEPARATOR = r"[ _-]?"
 _SUFFIX = r"\d*([ _^].*)?"
 _ROLE_NAMES = {
@@ -42,6 +44,11 @@ _TARGET = re.compile(
 
 def default_colour(number: int) -> tuple[int, int, int]:
     return _COLOURS[number % len(_COLOURS)]
+
+
+def least_used_colour(used: Iterable[tuple[int, int, int]]) -> tuple[int, int, int]:
+    """Among those that show on hot uptake."""
+    return min(_COLOURS[:_COOL_COUNT], key=Counter(used).__getitem__)
 
 
 def guess_role(name: str, roi_type: str = "") -> Role:

@@ -2,19 +2,22 @@
 
 import re
 from dataclasses import replace
+from functools import lru_cache
 from itertools import product
 
 from caselight.cases.case import Case
 from caselight.cases.records import TimePoint
-from caselight.contours.mapping import onto_grid
-from caselight.contours.naming import default_colour, next_name
+from caselight.contours.mapping import onto_grid, require_same_frame
+from caselight.contours.naming import least_used_colour, next_name
 from caselight.contours.region import Region
 from caselight.contours.structure import Presence, Role, Structure
 from caselight.imaging.geometry import Grid
+from caselight.registration.result import Registration
 from caselight.review.aligning import contouring_grid
 from caselight.runtime.errors import InputError
 from caselight.runtime.identity import new_id
 
+_COARSER = 1.5
 _NEXT_TARGET = {"GTV": "CTV", "CTV": "PTV", "ITV": "PTV"}
 
 
@@ -23,7 +26,7 @@ def new_structure(case: Case, point: TimePoint, role: Role | None = None) -> Str
     if role is None:
         role = Role.NODE if any(s.role == Role.PRIMARY for s in case.structures) else Role.PRIMARY
     name = next_name(role, (structure.name for structure in case.structures))
-    colour = default_colour(len({structure.lesion_id for structure in case.structures}))
+    colour = least_used_colour({s.lesion_id: s.colour for s in case.structures}.values())
     return Structure(name, Region.empty(contouring_grid(case, point)), role, colour, point.id)
 
 
@@ -65,7 +68,18 @@ def working_grid(region: Region, contouring: Grid) -> Grid:
 
 
 def refined(region: Region, contouring: Grid) -> Region:
-    return onto_grid(region, working_grid(region, contouring))
+    """On the working grid. A coarse voxel's corners are not copied: they would pass for shape."""
+    grid = working_grid(region, contouring)
+    is_coarse = region.grid.voxel_ml > _COARSER * grid.voxel_ml and not region.is_empty
+    return _smoothly_onto(region, grid) if is_coarse else onto_grid(region, grid)
+
+
+@lru_cache(4)
+def _smoothly_onto(region: Region, grid: Grid) -> Region:
+    from caselight.registration.warping import region_to_fixed
+
+    require_same_frame(region.grid.frame_of_reference, grid.frame_of_reference)
+    return region_to_fixed(region, Registration(), grid)
 
 
 def reshaped(structure: Structure, region: Region) -> Structure:

@@ -29,8 +29,8 @@ from caselight.review.structuring import (
     lesion_here,
     new_structure,
     redrawn,
+    refined,
     reshaped,
-    working_grid,
 )
 from caselight.runtime.errors import InputError, MissingError
 from caselight.runtime.progress import Progress
@@ -76,9 +76,10 @@ def with_lesion_grown(structure: Structure, lesion: Region, only_add: bool = Fal
     kept = [part for part in parts(own) if only_add or intersect(part, lesion).is_empty]
     if not kept:
         return redrawn(structure, lesion)
-    coarse, fine = sorted((own, lesion), key=lambda region: -region.grid.voxel_ml)
-    grid = working_grid(coarse, fine.grid)
-    return reshaped(structure, union(Region.empty(grid), lesion, *kept))
+    coarse, fine = sorted((union(*kept), lesion), key=lambda region: -region.grid.voxel_ml)
+    if coarse.grid != fine.grid:
+        coarse = refined(coarse, fine.grid)
+    return reshaped(structure, union(coarse, fine))
 
 
 def candidates_task(

@@ -8,14 +8,13 @@ from PySide6.QtWidgets import QWidget
 
 from caselight.contours.brush import stroke
 from caselight.contours.edits import subtract, union, within_range
-from caselight.contours.mapping import onto_grid
 from caselight.contours.region import Region
 from caselight.contours.structure import Structure
-from caselight.imaging.geometry import Grid, Vector
+from caselight.imaging.geometry import Vector
 from caselight.imaging.volume import Units
 from caselight.rendering.planes import Plane
 from caselight.rendering.scene import Layer
-from caselight.review.structuring import working_grid
+from caselight.review.structuring import refined
 from caselight.runtime.errors import InputError
 from caselight.ui.canvas.drawing import pen
 from caselight.ui.theme import colour
@@ -93,8 +92,7 @@ class Brush(Tool):
 
     def press(self, at: Pointing) -> None:
         structure, limit = self.target(at), self.settings.limiting_layer(at.content)
-        grid = working_grid(structure.region, at.content.measured.grid)
-        slab = onto_grid(_near(structure.region, at.plane, grid), grid)
+        slab = _near(refined(structure.region, at.content.measured.grid), at.plane)
         self._stroke = _Stroke(at, structure, limit, slab, [], at.point_mm)
         self.drag(at)
 
@@ -151,11 +149,11 @@ class Eraser(Brush):
     adds = False
 
 
-def _near(region: Region, plane: Plane, grid: Grid) -> Region:
+def _near(region: Region, plane: Plane) -> Region:
     if region.is_empty:
         return region
     flat = plane.to_patient(plane.flatten(region.mask_grid.corners_mm))
-    reach = np.multiply(plane.normal, max(grid.spacing_mm))
+    reach = np.multiply(plane.normal, max(region.grid.spacing_mm))
     window = region.grid.window_around([*(flat - reach), *(flat + reach)])
     start = [span.start for span in window]
     shape = [max(span.stop - span.start, 0) for span in window]

@@ -135,7 +135,11 @@ class Operations:
         elif asked := ask_combination(self._parent, case, structure, others):
             kind, other, name = asked
             is_copy = other.propagated and kind != Combination.SUBTRACTION
-            self._derive("combining", name, lambda own: _COMBINE[kind](own, other.region), is_copy)
+
+            def combined(own: Region) -> Region:
+                return _COMBINE[kind](own, refined(other.region, own.grid))
+
+            self._derive("combining", name, combined, is_copy)
 
     def _derive(
         self, label: str, name: str, how: Callable[[Region], Region], is_copy: bool = False

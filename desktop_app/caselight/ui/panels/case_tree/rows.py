@@ -10,8 +10,8 @@ from caselight.imaging.volume import Units
 from caselight.review.following import unassessed_lesions
 from caselight.review.fusing import fused_pet
 from caselight.review.structuring import lesion_here, unconfirmed_lesions
+from caselight.review.wording import date_text
 from caselight.runtime.errors import MissingError
-from caselight.ui.wording import date_text
 
 Subject = TimePoint | Series | Structure | CaseSlide | None
 

@@ -11,6 +11,7 @@ from caselight.cases.case import Case
 from caselight.cases.records import TimePoint
 from caselight.review.responding import pet_time_points, responses, without_liver_sphere
 from caselight.review.results import PendingError, Results
+from caselight.review.wording import number_text
 from caselight.runtime.errors import CaselightError
 from caselight.ui.panels.clinical.tracers import Tracers
 from caselight.ui.tools.liver import LiverSphereTool
@@ -25,7 +26,6 @@ from caselight.ui.widgets import (
     row,
     scrolling,
 )
-from caselight.ui.wording import number_text
 from caselight.ui.workbench import Workbench
 from caselight.ui.workspaces.petct.view import View
 from caselight.uptake import percist

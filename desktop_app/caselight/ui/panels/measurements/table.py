@@ -9,9 +9,9 @@ from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem
 from caselight.contours.structure import Presence
 from caselight.imaging.volume import Units
 from caselight.review.following import Course, Visit, change
+from caselight.review.wording import number_text
 from caselight.ui.theme import colour
 from caselight.ui.widgets import plain_tip
-from caselight.ui.wording import number_text
 from caselight.uptake.measurements import Quantity
 
 PENDING = "…"
