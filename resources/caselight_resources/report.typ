@@ -43,7 +43,7 @@
   block(width: 100%, fill: rgb("fdf6e7"), inset: 5pt, spacing: 6pt, text(7.5pt, fill: amber, b.text))
 } else if b.role == "small" {
   block(spacing: 6pt, small(b.text))
-} else { block(sticky: true, b.text) }
+} else { block(sticky: true, above: 8pt, below: 6pt, b.text) }
 
 #let pairs(items, ..options) = grid(
   columns: (auto, 1fr),
@@ -89,9 +89,8 @@
   box(width: width, height: height, clip: true, stroke: if p.is_light { hairline }, {
     image(p.pixels.file, width: width, height: height, fit: "stretch")
     for line in p.strokes {
-      let colour = if p.is_light { tint(line.colour).darken(25%) } else { tint(line.colour) }
       place(top + left, curve(
-        stroke: (paint: colour, thickness: 0.6pt, join: "round"),
+        stroke: (paint: tint(line.colour), thickness: 0.6pt, join: "round"),
         curve.move(at(line.points.first())),
         ..line.points.slice(1).map(point => curve.line(at(point))),
       ))
@@ -99,6 +98,7 @@
     for (letter, edge) in p.letters.zip((left + horizon, right + horizon, top + center, bottom + center)) {
       place(edge, box(inset: 1.8pt, fill: if not p.is_light { black.transparentize(55%) }, letter))
     }
+    // The first mark goes on top.
     for (x, y, label) in p.marks.rev() {
       place(top + left, dx: x * width - 3.6pt, dy: y * height - 3.6pt, box(
         width: 7.2pt, height: 7.2pt, radius: 50%, fill: white.transparentize(15%), stroke: 0.3pt,
@@ -131,7 +131,7 @@
 
 #let legend(b) = block(above: 8pt, small({
   for ramp in b.ramps {
-    let bar = box(width: 22mm, height: 5pt, stroke: hairline, fill: gradient.linear(..ramp.colours.map(tint), space: rgb))
+    let bar = box(width: 17mm, height: 5pt, stroke: hairline, fill: gradient.linear(..ramp.colours.map(tint), space: rgb))
     box[*#ramp.title* #h(2pt) #ramp.low #bar #ramp.high] + h(12pt, weak: true)
   }
   for (name, colour) in b.lines {

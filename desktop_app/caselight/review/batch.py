@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from importlib.metadata import version
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -153,12 +154,18 @@ def _write_results(jobs: Sequence[PatientJob], out: Path) -> Path | None:
     path = next(p for p in numbered_paths(out, TABLE_NAME, ".csv") if digest_of(p) in ours)
     if not jobs:
         return None
-    names = dict.fromkeys(name for row in _rows(jobs) for name in row.values)
-    columns = {name: place for place, name in enumerate([*names, PROBLEMS_COLUMN])}
+    # Radiomics and slide features run to thousands of columns, so each kind stays together.
+    names: dict[str, dict[str, None]] = {}
+    for row in _rows(jobs):
+        for group, values in row.groups.items():
+            names.setdefault(group, {}).update(dict.fromkeys(values))
+    header = dict.fromkeys([ID_COLUMN, *chain(*names.values()), PROBLEMS_COLUMN])
+    columns = {name: place for place, name in enumerate(header)}
     cells = np.full((len(jobs), len(columns)), None)
     for line, row in zip(cells, _rows(jobs), strict=True):
-        line[[columns[name] for name in row.values]] = np.array([*row.values.values()], object)
-        line[-1] = " ".join(row.problems)
+        for name, value in chain(*(values.items() for values in row.groups.values())):
+            line[columns[name]] = value
+        line[0], line[-1] = row.patient_id, " ".join(row.problems)
     notes = {"Caselight": version("caselight"), "Use": "Research use only"}
     write_table(DataFrame(cells, columns=list(columns)), path, notes)
     write_record({"digest": digest_of(path)}, record)
@@ -169,7 +176,7 @@ def _notes(jobs: Sequence[PatientJob]) -> tuple[Remark, ...]:
     notes, keys = [], []
     for job, row in zip(jobs, _rows(jobs), strict=True):
         notes += [Remark(job.files.name, note) for note in (*row.notes, *row.problems)]
-        keys.append(patient_key(str(row.values[ID_COLUMN])))
+        keys.append(patient_key(row.patient_id))
     counts = Counter(keys)
     twice = "Another row has the same patient ID. Put one patient's files in one folder."
     repeats = (job for job, key in zip(jobs, keys, strict=True) if counts[key] > 1)

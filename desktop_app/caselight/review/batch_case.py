@@ -14,7 +14,7 @@ from caselight.cases.file import read_case, write_case
 from caselight.models.discovery import catalogue
 from caselight.review.batch_patients import PatientFiles
 from caselight.review.building import Recipe, build_case, registered
-from caselight.review.case_row import ID_COLUMN, RowSettings, Value, case_row
+from caselight.review.case_row import Group, RowSettings, Value, case_row
 from caselight.review.judging import is_silent
 from caselight.review.opening import with_names
 from caselight.review.redaction import name_words, redacted, source_paths
@@ -50,7 +50,8 @@ class Row:
     """``key`` is empty where something could not be had this time, so the next run tries again."""
 
     key: str
-    values: dict[str, Value]
+    patient_id: str
+    groups: dict[str, dict[str, Value]]
     problems: list[str]
     notes: list[str]
 
@@ -68,10 +69,14 @@ def run_patient(job: PatientJob, progress: Progress) -> Row:
     if job.recipe.register:
         case = registered(case, results)
     row = case_row(case, results, job.settings)
+    values, groups = row.values, {str(group): dict[str, Value]() for group in Group}
+    for part in row.parts:
+        groups[part.group] |= {name: values[name] for name in part.values if name in values}
     failures = [a.registration.reason for a in case.alignments if a.registration.failed]
     return Row(
         "" if results.lacked_something else job.row_key(key, digest),
-        row.values | {ID_COLUMN: row.patient_id or _stand_in_id(case, files)},
+        row.patient_id or _stand_in_id(case, files),
+        groups,
         _nameless([*failures, *row.problems], case, files),
         notes,
     )

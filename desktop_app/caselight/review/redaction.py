@@ -14,7 +14,9 @@ _LETTER = r"[^\W\d_]"
 def name_words(case: Case) -> set[str]:
     """The parts of every spelling of the patient's name, also without accents. Not initials."""
     patients = filter(None, (case.patient, *(series.patient for series in case.series)))
-    names = unicodedata.normalize("NFC", " ".join(patient.name for patient in patients))
+    # A de-identified export repeats the ID as the name.
+    spellings = (patient.name for patient in patients if patient.name != patient.id)
+    names = unicodedata.normalize("NFC", " ".join(spellings))
     bare = "".join(c for c in unicodedata.normalize("NFD", names) if not unicodedata.combining(c))
     words = re.split(r"[\s^=,._-]+", f"{names} {bare}")
     return {word for word in words if len(word) > 1 or not word.isascii()}

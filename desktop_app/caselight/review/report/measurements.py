@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from math import isfinite
 
 from caselight.cases.records import TimePoint
 from caselight.contours.structure import Presence
@@ -128,7 +129,8 @@ def _response(subject: Subject, baseline: TimePoint, follow_up: TimePoint) -> It
     if not found:
         yield Text(f"{span}: no set of criteria is for this tracer.", "small")
     for each in found:
-        pairs = [(figure.label, _figure_text(figure)) for figure in each.figures]
+        known = (f for f in each.figures if isfinite(f.baseline) or isfinite(f.follow_up))
+        pairs = [(figure.label, _figure_text(figure)) for figure in known]
         for check in (check for check in each.checks if not check.passed):
             mark = "?" if check.passed is None else "✗"
             pairs += [(check.name, f"{mark} {check.detail}")] * (check.detail not in each.reason)
@@ -144,4 +146,4 @@ def _figure_text(figure: Figure) -> str:
 
 
 def _percent(percent: float) -> str:
-    return f"{number_text(percent, 0, True)} %" if percent == percent else "–"
+    return f"{number_text(percent, 0, True)} %" if isfinite(percent) else "–"

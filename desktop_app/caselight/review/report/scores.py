@@ -45,9 +45,14 @@ def psa(subject: Subject) -> Iterator[Block]:
 
 def scores(subject: Subject) -> Iterator[Block]:
     yield Heading("Scores", 1)
+    if (
+        not any(score.prediction for score in subject.scores)
+        and not subject.case.clinical.diagnosis
+    ):
+        yield Text("The case has no diagnosis yet, so no model scores it.")
+        return
     if not subject.scores:
-        has_diagnosis = subject.case.clinical.diagnosis
-        yield Text("No model is for this case." + " It has no diagnosis." * (not has_diagnosis))
+        yield Text("No installed model is for this case.")
     for question, group in groupby(subject.scores, lambda score: score.model.card.question):
         if found := [_finding(subject, s, s.prediction) for s in group if s.prediction]:
             yield Heading(question or "Other models")

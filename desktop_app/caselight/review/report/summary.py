@@ -45,13 +45,13 @@ def summary(subject: Subject) -> Iterator[Block]:
 def _responses(subject: Subject) -> Iterator[tuple[str, str, str]]:
     if len(points := pet_time_points(subject.case)) > 1:
         with suppress(CaselightError):  # The section on response says why there is none.
-            for found in responses(subject.case, subject.results, points[0], points[-1]):
-                result = found.category.label if found.category else "Not assessable"
-                yield (
-                    found.criteria,
-                    result,
-                    f"{points[0].name} to {points[-1].name}. {found.reason}",
-                )
+            span = f"{points[0].name} to {points[-1].name}"
+            found = responses(subject.case, subject.results, points[0], points[-1])
+            for each in found:
+                if each.category:
+                    yield each.criteria, each.category.label, f"{span}. {each.reason}"
+            if withheld := ", ".join(each.criteria for each in found if not each.category):
+                yield withheld, "Not assessable", f"{span}. The section on response says why."
 
 
 def _lesions(subject: Subject) -> Iterator[tuple[str, str, str]]:
