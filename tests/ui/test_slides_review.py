@@ -1,5 +1,6 @@
 """What the Slides workspace asks, refuses and withholds, and the work of two readers."""
 
+import numpy as np
 import pytest
 
 from caselight.runtime.errors import UnavailableError
@@ -126,6 +127,11 @@ def test_a_second_reader_is_blinded_and_kept_apart(user, tmp_path, encoder):
     user.click_button("Confirm")
     user.settle()
     top = [tile_at(user.case.slides[0], *place) for place in strengths]
+    user.press("M")
+    slides.controls.threshold.setValue(50)
+    user.settle()
+    assert "same scale for every slide" in slides.bar.legend.note.text()
+    assert {tuple(cell + 1) for cell in np.argwhere(pane.heat.rgba[..., 3].T)} == set(strengths)
     click_patch(user, gallery, 0)
     user.press("S")
     user.settle()
