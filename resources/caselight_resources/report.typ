@@ -89,11 +89,14 @@
   box(width: width, height: height, clip: true, stroke: if p.is_light { hairline }, {
     image(p.pixels.file, width: width, height: height, fit: "stretch")
     for line in p.strokes {
-      place(top + left, curve(
-        stroke: (paint: tint(line.colour), thickness: 0.6pt, join: "round"),
-        curve.move(at(line.points.first())),
-        ..line.points.slice(1).map(point => curve.line(at(point))),
-      ))
+      // A dark edge keeps a pale contour visible on bright uptake.
+      for (paint, thickness) in ((black.transparentize(45%), 1.3pt), (tint(line.colour), 0.65pt)) {
+        place(top + left, curve(
+          stroke: (paint: paint, thickness: thickness, join: "round"),
+          curve.move(at(line.points.first())),
+          ..line.points.slice(1).map(point => curve.line(at(point))),
+        ))
+      }
     }
     for (letter, edge) in p.letters.zip((left + horizon, right + horizon, top + center, bottom + center)) {
       place(edge, box(inset: 1.8pt, fill: if not p.is_light { black.transparentize(55%) }, letter))
