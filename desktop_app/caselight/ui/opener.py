@@ -14,12 +14,12 @@ from caselight.review.findings import Findings, survey_for_case
 from caselight.review.importing import Imported, imported_contours, with_contours
 from caselight.review.opening import home_for, with_findings
 from caselight.review.slide_exchange import ANNOTATION_SUFFIXES
+from caselight.review.wording import patient_text
 from caselight.runtime.errors import CaselightError
 from caselight.ui.aligner import register_unregistered
 from caselight.ui.dialogs.choices import choose_one, confirm, show_list
 from caselight.ui.dialogs.units import ask_units
 from caselight.ui.shell.preferences import remember_case
-from caselight.ui.wording import patient_text
 from caselight.ui.workbench import Workbench
 from caselight.ui.workspaces.cohort.sources import StudyFiles
 from caselight.ui.workspaces.slides.files import import_annotations

@@ -10,11 +10,11 @@ from caselight.imaging.series import Series, corrected
 from caselight.imaging.suv import suv_details
 from caselight.imaging.suv_inputs import SuvCorrections
 from caselight.imaging.volume import Units
+from caselight.review.wording import date_text, patient_text
 from caselight.runtime.errors import InputError
 from caselight.tables.cells import parse_date, parse_number
 from caselight.ui.dialogs.choices import form_dialog
 from caselight.ui.widgets import column, label, set_role
-from caselight.ui.wording import date_text, patient_text
 from caselight.ui.workbench import Workbench
 
 _LABELS = {

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QGridLayout, QToolBar, QToolButton
 
+from caselight.review.wording import person_name
 from caselight.ui.widgets import STRETCH, ElidedLabel, holding, label, row
-from caselight.ui.wording import person_name
 from caselight.ui.workbench import Workbench
 
 

@@ -9,9 +9,9 @@ from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 from caselight.radiomics.changes import Change
 from caselight.radiomics.definitions import describe
 from caselight.review.feature_series import Column, FeatureSeries
+from caselight.review.wording import number_text, significant_text
 from caselight.ui.theme import colour
 from caselight.ui.widgets import plain_tip
-from caselight.ui.wording import number_text, significant_text
 
 NAME = Qt.ItemDataRole.UserRole
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter

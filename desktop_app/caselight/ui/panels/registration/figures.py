@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QGridLayout, QWidget
 
+from caselight.review.wording import number_text
 from caselight.ui.widgets import empty, label
-from caselight.ui.wording import number_text
 
 if TYPE_CHECKING:
     from caselight.registration.checks import Check

@@ -16,11 +16,11 @@ from PySide6.QtWidgets import (
 
 from caselight.review.study.kinds import NUMERIC
 from caselight.review.study.table import StudyTable
+from caselight.review.wording import significant_text
 from caselight.runtime.arrays import Array
 from caselight.tables.writing import clipboard_text
 from caselight.ui.theme import colour
 from caselight.ui.widgets import plain_tip
-from caselight.ui.wording import significant_text
 from caselight.ui.workspaces.cohort.session import StudySession
 
 Index = QModelIndex | QPersistentModelIndex

@@ -7,8 +7,8 @@ from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt
 from PySide6.QtWidgets import QTableView
 
 from caselight.review.exhibits import Records
+from caselight.review.wording import number_text, significant_text
 from caselight.stats.estimates import format_p
-from caselight.ui.wording import number_text, significant_text
 from caselight.ui.workspaces.cohort.grid import Index
 
 _ROOT = QModelIndex()

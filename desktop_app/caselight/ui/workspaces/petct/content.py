@@ -29,8 +29,8 @@ from caselight.review.fusing import fused_pet
 from caselight.review.images import volume_task
 from caselight.review.registration_checks import jacobian_task
 from caselight.review.results import PendingError, Results
+from caselight.review.wording import date_text
 from caselight.runtime.errors import CaselightError, MissingError
-from caselight.ui.wording import date_text
 from caselight.ui.workspaces.petct.view import Crosshair, Images, Look, View, Warp
 
 _KEYS = {

@@ -9,11 +9,11 @@ from caselight.rendering.fusion import Window
 from caselight.rendering.picture import Picture
 from caselight.rendering.planes import Plane
 from caselight.rendering.scene import Layer, Scene
+from caselight.review.wording import significant_text
 from caselight.runtime.arrays import Array
 from caselight.ui.canvas.canvas import WHEEL_NOTCH, Canvas
 from caselight.ui.canvas.drawing import MARGIN, Align, draw_colour_bar, draw_text, pen
 from caselight.ui.theme import colour
-from caselight.ui.wording import significant_text
 from caselight.ui.workbench import Workbench
 from caselight.ui.workspaces.petct.content import Content
 from caselight.ui.workspaces.petct.view import View

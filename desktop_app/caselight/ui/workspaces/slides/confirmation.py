@@ -16,10 +16,10 @@ from caselight.review.slide_work import (
     with_confirmed,
     without_slide,
 )
+from caselight.review.wording import patient_text
 from caselight.runtime.errors import InputError
 from caselight.tables.cells import parse_number
 from caselight.ui.widgets import button, column, label, row, set_role
-from caselight.ui.wording import patient_text
 from caselight.ui.workbench import Workbench
 
 

@@ -13,10 +13,10 @@ from caselight.pathology.bag import Tile
 from caselight.pathology.tags import agreement
 from caselight.review.results import Results
 from caselight.review.slide_work import grade_field, tags_by, with_tag
+from caselight.review.wording import number_text
 from caselight.runtime.errors import InputError
 from caselight.ui.panel import Panel
 from caselight.ui.widgets import button, column, label, literal, plain_tip, row, scrolling
-from caselight.ui.wording import number_text
 from caselight.ui.workbench import Workbench
 from caselight.ui.workspaces.slides.shelves import describe
 from caselight.ui.workspaces.slides.verdicts import TAG_KEYS, Verdicts
