@@ -188,7 +188,12 @@ def stock_napari(path, width, height):
 
 
 def in_own_process(*arguments):
-    run = subprocess.run([sys.executable, __file__, *map(str, arguments)], capture_output=True)
+    """With a home of its own too, so that it finds no case and no features from the last."""
+    command = [sys.executable, __file__, *map(str, arguments)]
+    with tempfile.TemporaryDirectory() as home:
+        run = subprocess.run(
+            command, capture_output=True, env=os.environ | {"CASELIGHT_HOME": home}
+        )
     if run.returncode:
         print(f"{arguments[0]} did not run: {run.stderr.decode().strip().splitlines()[-1]}\n")
         return {}
@@ -196,9 +201,8 @@ def in_own_process(*arguments):
 
 
 def main():
-    with tempfile.TemporaryDirectory() as home:
-        os.environ["CASELIGHT_HOME"] = home
-        path = write_slide(Path(home))
+    with tempfile.TemporaryDirectory() as folder:
+        path = write_slide(Path(folder))
         ours = in_own_process("caselight", path)
         canvases = [ours]
         if ours["canvas"] != "napari":
