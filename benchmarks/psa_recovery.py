@@ -85,6 +85,6 @@ def update_time():
 
 
 if __name__ == "__main__":
-    if count := int(sys.argv[1]) if sys.argv[1:] else 5:
+    if count := int(sys.argv[1]) if sys.argv[1:] else 3:
         recovery(count)
     update_time()
