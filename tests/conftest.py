@@ -17,6 +17,20 @@ settings.register_profile("quick", max_examples=30, deadline=None, derandomize=T
 settings.load_profile("quick")
 
 
+def pytest_configure(config):
+    if getattr(config.option, "numprocesses", 0):
+        # The workers inherit this. Spinning thread pools would only fight over the same cores.
+        os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Windows on one display would steal each other's focus, so one worker has them all."""
+    for item in items:
+        group = "window" if "qapp" in item.fixturenames else item.path.parent.name
+        item.add_marker(pytest.mark.xdist_group(group))
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _own_folders(tmp_path_factory):
     home = tmp_path_factory.mktemp("home")

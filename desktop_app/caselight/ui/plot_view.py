@@ -30,7 +30,6 @@ _SYMBOLS = {"circle": "o", "square": "s", "diamond": "d", "down": "t", "up": "t1
 _LEAST_LIGHTNESS = 0.58
 _MANY_POINTS = 500
 _LEGEND_ROOM_PX = 250
-_LONGEST_ROW_LABEL = 36
 
 
 class PlotView(QWidget):
@@ -71,7 +70,11 @@ class PlotView(QWidget):
                 if isinstance(mark, plots.Points) and isinstance(graphic, pg.ScatterPlotItem):
                     graphic.sigClicked.connect(self._clicked)
             if not isinstance(mark, plots.Rule) and (text := getattr(mark, "label", "")):
-                item.legend.addItem(pg.PlotDataItem(pen=_pen(mark.colour, 3)), html.escape(text))
+                name, colon, figures = text.partition(": ")
+                words = html.escape(_shortened(name, 22 if colon else 44) + colon + figures)
+                pen = _pen(mark.colour, 2.5, getattr(mark, "dash", "solid"))
+                item.legend.addItem(pg.PlotDataItem(pen=pen), words)
+        item.legend.resize(0, 0)  # It would keep the room that it guessed for each entry.
         self._ring = pg.ScatterPlotItem(brush=None)
         self._ring.setAcceptedMouseButtons(Qt.MouseButton.NoButton)
         item.addItem(self._ring, ignoreBounds=True)
@@ -82,7 +85,7 @@ class PlotView(QWidget):
         rows = tuple(f"{_shortened(row.label)}  {row.text}".strip() for row in plot.forest)
         places = tuple(-float(place) for place in range(len(rows)))
         forest_axis = Axis(limits=(0.4 - len(rows), 0.6), ticks=places, tick_labels=rows)
-        _set_axis(item, "bottom", _with_numbers_at_risk(plot))
+        _set_axis(item, "bottom", _ratio_axis(plot.x) if rows else _with_numbers_at_risk(plot))
         _set_axis(item, "left", forest_axis if plot.forest else plot.y)
         self._place_legend()
 
@@ -162,7 +165,7 @@ def _graphics(mark: plots.Mark, plot: Plot) -> list[Any]:
     def uprights(x: Any, low: Any, high: Any) -> Any:
         return curve(np.repeat(x, 2), np.ravel([low, high], "F"), connect="pairs", pen=thin)
 
-    shade, wash, thin = _lightened(mark.colour), _lightened(mark.colour, 50), _pen(mark.colour)
+    shade, wash, thin = lightened(mark.colour), lightened(mark.colour, 50), _pen(mark.colour)
     match mark:
         case plots.Line():
             line_pen = _pen(mark.colour, 1.6, mark.dash)
@@ -237,9 +240,19 @@ def _thinned(places: Array, cells: int = 48) -> Array:
     return places[np.unique((share * cells).round() @ (1, cells + 1), return_index=True)[1]]
 
 
-def _shortened(label: str) -> str:
-    half = _LONGEST_ROW_LABEL // 2
+def _shortened(label: str, letters: int = 36) -> str:
+    half = letters // 2
     return label if len(label) <= 2 * half else f"{label[:half]}…{label[1 - half :]}"
+
+
+def _ratio_axis(axis: Axis) -> Axis:
+    """A few round ratios, where pyqtgraph would crowd in every tenth."""
+    if not (axis.log and axis.limits):
+        return axis
+    low, high = axis.limits
+    steps = (1,) if high > 300 * low else (1, 2, 5) if high > 4 * low else (1, 1.2, 1.5, 2, 3, 5, 8)
+    ticks = (step * 10.0**power for power in range(-3, 4) for step in steps)
+    return replace(axis, ticks=tuple(tick for tick in ticks if low <= tick <= high))
 
 
 def _with_numbers_at_risk(plot: Plot) -> Axis:
@@ -280,10 +293,10 @@ def _placed(values: Any, axis: Axis) -> Array:
 def _pen(colour: str, width: float = 1, dash: str = "solid") -> Any:
     import pyqtgraph as pg
 
-    return pg.mkPen(_lightened(colour), width=width, style=_DASHES[dash])
+    return pg.mkPen(lightened(colour), width=width, style=_DASHES[dash])
 
 
-def _lightened(colour: str, alpha: int = 255) -> QColor:
+def lightened(colour: str, alpha: int = 255) -> QColor:
     """The palette is made for paper; its darker colours vanish on a dark window."""
     shade = QColor(colour)
     lightness = max(shade.lightnessF(), _LEAST_LIGHTNESS)

@@ -22,7 +22,8 @@ class Welcome(QWidget):
         hints = (
             label("Drop a folder here", "heading"),
             label(
-                "PET/CT as DICOM, ZIP or NIfTI · whole slides · contours · a saved case · a study", "muted"
+                "PET/CT as DICOM, ZIP or NIfTI · whole slides · contours · a saved case · a study",
+                "muted",
             ),
         )
         for hint in hints:
