@@ -57,9 +57,11 @@ def test_from_a_folder_of_patients_to_a_model_in_the_risk_panel(user, tmp_path):
     user.click_button("Process a folder of patients…")
     user.settle()
     assert "12 patients are in the study. 1 failed. broken:" in user.notice
+    user.click_button("", user.window.notices)
     user.drop(sheet)
     user.settle()
     explore, found = cohort.page, cohort.session.found
+    assert cohort.findings.text() == "1 to check"
     assert found.labels == tuple(AFTER)
     assert not {"Rows with no case", "Cases with no row"} & found.findings.keys()
     assert "ct_itk_roundness_post_minus_pre" in found.columns(group="Radiomics")

@@ -8,8 +8,9 @@ from math import isnan
 
 import numpy as np
 import pytest
-from pandas import read_csv, read_excel
+from pandas import read_csv
 from pytest import approx
+from python_calamine import CalamineWorkbook
 
 from caselight.cases.file import read_case, write_case
 from caselight.cases.study import EndpointColumns, HeldOut, Study, read_study, write_study
@@ -183,7 +184,9 @@ def test_follow_up_never_starts_before_a_predictors_scan(folder):
     found = table_of(folder, sheet, endpoints=EndpointColumns("start", "seen", "mets"))
 
     def days(*terms):
-        table, _ = Question(found, "endpoint_metastasis", terms=terms).asked()
+        table, _ = Question(
+            found, "endpoint_metastasis", "endpoint_metastasis_years", terms
+        ).asked()
         return (table.numbers("endpoint_metastasis_years")[:2] * 365.25).tolist()
 
     assert days("age") == approx([547, 121])
@@ -271,12 +274,22 @@ def test_a_test_set_is_never_trained_on_and_trainees_are_scored_out_of_fold(tria
     assert held_out == approx(fit.held_out[0].values)
 
 
+def test_a_category_of_one_patient_does_not_stop_cross_validation(tmp_path):
+    rows = (f"{n},{n % 3 == 0:d},{n % 7},{'abc'[bool(n) + n % 2]}" for n in range(40))
+    found = table_of(tmp_path / "s", "\n".join(["id,outcome,marker,site", *rows]))
+    question = Question(found, "outcome", terms=("marker", "site"))
+    fit = analyses.fit(question, find_trainable("logistic"), Options(), {}).fit
+    assert np.isfinite(fit.held_out[0].values).sum() == 40
+
+
 def test_the_export_keeps_ids_and_codes_and_never_replaces_the_spreadsheet(tmp_path):
     sheet = "id;code;psa;low;note\n007;0012;1,5;<0,1;=1+1\n008;0013;12,25;0,4;x\n"
     found = table_of(tmp_path / "s", sheet)
     found.export(tmp_path / "out.xlsx", found.visible, np.arange(2))
     found.export(tmp_path / "out.csv", found.visible, np.arange(2))
-    first = read_excel(tmp_path / "out.xlsx", engine="calamine", dtype=object).iloc[0].tolist()
+    first = (
+        CalamineWorkbook.from_path(tmp_path / "out.xlsx").get_sheet_by_name("Table").to_python()[1]
+    )
     assert first == ["007", "0012", 1.5, "<0,1", "=1+1"]
     assert read_csv(tmp_path / "out.csv")["note"][0] == "'=1+1"
     with pytest.raises(InputError, match="would replace"):

@@ -3,6 +3,7 @@
 import re
 from dataclasses import asdict, replace
 from functools import cache
+from textwrap import shorten
 
 from caselight.contours.structure import Role
 from caselight.models.contract import Input, RiskModel
@@ -36,7 +37,11 @@ def column_input(name: str) -> Input | None:
 def score_column(model: RiskModel, value: str) -> str:
     """The user's own model goes by its title, since that is what a figure's legend shows."""
     is_own = isinstance(model, FittedModel) and model.id.endswith(model.version[:8])
-    name = f"{model.card.title} {model.version[:4]}" if is_own else model.id
+    name = (
+        f"{shorten(model.card.title, 26, placeholder='')} {model.version[:4]}"
+        if is_own
+        else model.id
+    )
     return input_name(f"{name} {value}")
 
 

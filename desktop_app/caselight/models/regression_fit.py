@@ -20,6 +20,7 @@ from caselight.stats.estimates import Estimate
 from caselight.stats.fine_gray import fit_fine_gray
 from caselight.stats.fits import HazardFit, LogisticFit, Regression
 from caselight.stats.logistic import fit_logistic
+from caselight.stats.newton import estimable
 from caselight.stats.outcome import Outcome
 from caselight.stats.splits import Split, k_fold
 
@@ -78,14 +79,17 @@ def fit_regression(
     if outcome.time is not None:
         horizon = sample.horizon(options.horizon_years, _USUAL_HORIZON_YEARS)
 
-    def regress(x: Array, of: Outcome) -> LogisticFit | HazardFit:
+    def regress(x: Array, of: Outcome, terms: Sequence[str] = terms) -> LogisticFit | HazardFit:
         if horizon is None:
             return fit_logistic(x, of.status, terms)
         return fit_fine_gray(x, of, terms) if outcome.has_competing else fit_cox(x, of, terms)
 
     def learn(x: Array, of: Outcome) -> Predictor:
-        fit = regress(x, of)
-        return fit.risk if isinstance(fit, LogisticFit) else partial(fit.risk, horizon=horizon or 0)
+        # A rare category can be absent from a fold, which then has nothing to learn of it.
+        kept = estimable(x) if len(estimable(x)) else np.arange(len(terms))
+        fit = regress(x[:, kept], of, [terms[column] for column in kept])
+        risk = fit.risk if isinstance(fit, LogisticFit) else partial(fit.risk, horizon=horizon or 0)
+        return lambda others: risk(others[:, kept])
 
     fit = regress(x, outcome)
     others: dict[str, Any] = {"threshold": options.threshold}

@@ -16,12 +16,12 @@ from caselight.cases.records import TimePoint
 from caselight.contours.structure import Presence, Role, Structure
 from caselight.imaging.volume import Units
 from caselight.models.column_inputs import score_column
-from caselight.models.contract import RiskModel
+from caselight.models.contract import Input, RiskModel
 from caselight.models.discovery import catalogue
 from caselight.models.inputs import input_name
 from caselight.models.saved import FittedModel
 from caselight.models.scoring import Status
-from caselight.models.sources import Measured
+from caselight.models.sources import Marker, Measured, ScoreOf
 from caselight.radiomics.changes import change
 from caselight.radiomics.settings import preset_for, preset_named
 from caselight.review import following
@@ -60,7 +60,7 @@ class RowSettings:
 
 @dataclass(frozen=True, slots=True)
 class Part:
-    """Columns of one kind. ``scanned`` is the day of the latest scan that they read."""
+    """Columns of one kind. ``scanned`` is the day of the latest scan or marker that they read."""
 
     group: Group
     values: Mapping[str, Value]
@@ -121,6 +121,8 @@ def _clinical(case: Case) -> dict[str, Value]:
         values.setdefault("sex", case.patient.sex)
     for treatment in sorted(case.clinical.treatments, key=lambda each: each.start):
         values.setdefault(f"{input_name(treatment.kind)}_start", treatment.start)
+    for marker in sorted(case.clinical.markers, key=lambda each: each.taken):
+        values[f"last_{marker.name}_date"] = marker.taken
     dated = ((point, day) for point in case.timeline if (day := _day(point)))
     return values | {SCAN_DATE + visit_name(case, point): day for point, day in dated}
 
@@ -212,15 +214,30 @@ def _scores(
         return dict(found.values)
 
     models = [m for m in catalogue().models if settings.models is None or m.id in settings.models]
-    key = fingerprint(case) if models else ""
+    key, record = fingerprint(case) if models else "", _clinical(case)
     for model in models:
         mine = fingerprint(key, model.id, model.version)
         values = score(model) if model.instant else remembered(mine, partial(score, model))
-        sources = (entry.source for entry in model.inputs)
-        phases = {source.phase.lower() for source in sources if isinstance(source, Measured)}
-        read = [_day(point) for point in case.timeline if visit_name(case, point) in phases]
+        read = [
+            day for name in date_columns(model.inputs) if isinstance(day := record.get(name), date)
+        ]
         columns = score_columns(model, case.patient.id if case.patient else "", values.items())
-        yield Part(Group.SCORES, columns, max(filter(None, read), default=None))
+        yield Part(Group.SCORES, columns, max(read, default=None))
+
+
+def date_columns(inputs: Iterable[Input]) -> set[str]:
+    """The columns that say when the scans and markers behind these inputs were taken."""
+    names = set()
+    for entry in inputs:
+        match entry.source:
+            case Measured(phase=phase):
+                names.add(SCAN_DATE + phase.lower())
+            case Marker(name):
+                names.add(f"last_{name}_date")
+            case ScoreOf(model):
+                inner = (each.inputs for each in catalogue().models if each.id == model)
+                names |= date_columns(next(inner, ()))
+    return names
 
 
 def score_columns(

@@ -73,6 +73,18 @@ def standardise(
     return scaled, means, spreads
 
 
+def estimable(x: Array) -> Array:
+    """The columns that vary, and that cannot be computed from those before them."""
+    kept = np.flatnonzero(np.ptp(x, axis=0) > 1e-13 * np.abs(x).max(axis=0))
+    while 1 < len(kept) < len(x):
+        scaled = (x[:, kept] - x[:, kept].mean(axis=0)) / x[:, kept].std(axis=0)
+        pivots = np.abs(np.diag(np.linalg.qr(scaled / np.sqrt(len(x)), mode="r")))
+        if pivots.min() >= _COLLINEAR:
+            break
+        kept = np.delete(kept, np.argmax(pivots < _COLLINEAR))
+    return kept
+
+
 def _refuse_collinear(scaled: Array, names: Sequence[str]) -> None:
     if len(names) >= len(scaled):
         raise InputError(f"{len(scaled)} rows are too few to fit {len(names)} terms.")

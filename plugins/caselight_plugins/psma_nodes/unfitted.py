@@ -53,6 +53,7 @@ class PsmaNodes(RiskModel, Trainable):
     id = ensemble.KIND
     diagnoses = ("prostate",)
     instant = True
+    other_inputs = tuple(entry.name for entry in ensemble.INPUTS)
     inputs = (
         Input("mskcc_risk", "MSKCC node risk", ScoreOf("mskcc-nodes"), valid=(0, 1)),
         clinical("pet_n_status"),

@@ -9,6 +9,7 @@ import numpy as np
 
 from caselight.cases.study import HeldOut
 from caselight.models.contract import RiskModel
+from caselight.models.sources import Marker
 from caselight.models.training import Options, Trainable
 from caselight.rendering.plots import Axis, Plot, Points, Rule, series_colour
 from caselight.review import columns, validation_exhibits
@@ -18,7 +19,7 @@ from caselight.review.fitting import FitRequest, Report, fit_table
 from caselight.review.regression import RegressionRequest, regress
 from caselight.review.study.exploring import feature_matrix
 from caselight.review.study.kinds import Kind
-from caselight.review.study.needs import all_inputs, reads_long_tables
+from caselight.review.study.needs import reads_long_tables
 from caselight.review.study.question import Question
 from caselight.review.study.scores import cases_of, scan_days_of
 from caselight.review.study.table import TEST, TRAINING, StudyTable
@@ -145,7 +146,9 @@ def fit(
     if found.study.split:
         rows = np.arange(len(found)) if question.rows is None else question.rows
         question = replace(question, rows=np.intersect1d(rows, found.in_split(TRAINING)))
-    inputs = all_inputs(trainable.inputs) if isinstance(trainable, RiskModel) else ()
+    # A model of a marker's course sets its own landmark, counted from the origin.
+    own = trainable.inputs if isinstance(trainable, RiskModel) else ()
+    inputs = [entry for entry in own if not isinstance(entry.source, Marker)]
     days = {_READ_BY_MODEL: [(np.arange(len(found)), scan_days_of(found, inputs))]}
     question = replace(question, found=replace(found, scan_days={**found.scan_days, **days}))
     table, notes = question.asked(_READ_BY_MODEL, *mapping.values())

@@ -25,6 +25,7 @@ def embed(features: Array, method: str = PCA) -> Embedding:
     A patient needs half of those. Their gaps take the mean, which pulls them nowhere.
     """
     from sklearn import decomposition, manifold
+    from threadpoolctl import threadpool_limits
 
     known = np.isfinite(features)
     features = np.where(known, features, np.nan)[:, 2 * known.sum(0) >= max(known.any(1).sum(), 1)]
@@ -47,5 +48,8 @@ def embed(features: Array, method: str = PCA) -> Embedding:
         raise InputError(f"t-SNE takes up to {MOST_FOR_TSNE:,} patients. Choose PCA.")
     else:
         tsne = manifold.TSNE(perplexity=min(30, (len(scaled) - 1) / 3), random_state=0)
-        points[rows], axes = tsne.fit_transform(pca.fit_transform(scaled)), ("t-SNE 1", "t-SNE 2")
+        # Its threads wait on each other at every step, which crawls on a busy machine.
+        with threadpool_limits(1, "openmp"):
+            points[rows] = tsne.fit_transform(pca.fit_transform(scaled))
+        axes = "t-SNE 1", "t-SNE 2"
     return Embedding(points, axes, int(varies.sum()))

@@ -1,7 +1,7 @@
 """The linked plots of a study. Every point carries its row's label."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,18 +17,22 @@ from caselight.runtime.errors import InputError
 from caselight.runtime.progress import Progress
 
 _DRAWING = "Plotting"
-_LONGEST_TICK = 14
+_LETTERS_ACROSS = 36
+_MOST_NAMED_BOXES = 5
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class _Level:
+class Level:
+    """One group of patients. Where names would not fit under the boxes, ``tick`` is a number."""
+
     name: str
+    tick: str
     colour: str
     rows: Array
 
 
 def box_task(found: StudyTable, value: str, by: str) -> Task[Plot]:
-    def draw(_: Progress, levels: Sequence[_Level]) -> Plot:
+    def draw(_: Progress, levels: Sequence[Level]) -> Plot:
         values = _numbers(found, value)
         # Each patient keeps one place across the box, so that an edit moves only their own point.
         jitter = 0.44 * (np.arange(len(found)) * 0.618034 % 1 - 0.5)
@@ -36,38 +40,40 @@ def box_task(found: StudyTable, value: str, by: str) -> Task[Plot]:
         ticks: list[str] = []
         for level in levels:
             if len(rows := level.rows[~np.isnan(values[level.rows])]):
-                marks += _points(found, len(ticks) + jitter, values, [level], labelled=False)
+                is_named = level.tick == level.name
+                points = _points(found, len(ticks) + jitter, values, [level])
+                marks += [replace(each, label="" if is_named else level.name) for each in points]
                 marks.append(Box.of(len(ticks), values[rows], level.colour))
-                ticks.append(f"{level.name[:_LONGEST_TICK]}\nn = {len(rows)}")
+                ticks.append(level.tick + f"\nn = {len(rows)}" * is_named)
         if not ticks:
             raise InputError(f"No patient has {value}.")
         places = tuple(map(float, range(len(ticks))))
         x = Axis(by, (-0.6, len(ticks) - 0.4), ticks=places, tick_labels=tuple(ticks))
         return Plot("", x, Axis(value), tuple(marks))
 
-    return Task(_DRAWING, ("box", value), draw, (_levels_task(found, by),), interactive=True)
+    return Task(_DRAWING, ("box", value), draw, (levels_task(found, by),), interactive=True)
 
 
 def scatter_task(found: StudyTable, x: str, y: str, by: str) -> Task[Plot]:
-    def draw(_: Progress, levels: Sequence[_Level]) -> Plot:
+    def draw(_: Progress, levels: Sequence[Level]) -> Plot:
         if not (marks := tuple(_points(found, _numbers(found, x), _numbers(found, y), levels))):
             raise InputError(f"No patient has both {x} and {y}.")
         return Plot("", Axis(x), Axis(y), marks)
 
-    return Task(_DRAWING, ("scatter", x, y), draw, (_levels_task(found, by),), interactive=True)
+    return Task(_DRAWING, ("scatter", x, y), draw, (levels_task(found, by),), interactive=True)
 
 
 def embedding_task(found: StudyTable, names: Sequence[str], method: str, by: str) -> Task[Plot]:
     def reduce(progress: Progress) -> Embedding:
         return embed(feature_matrix(found, names, progress), method)
 
-    def draw(_: Progress, embedding: Embedding, levels: Sequence[_Level]) -> Plot:
-        marks = tuple(_points(found, *embedding.points.T, levels=levels))  # type: ignore[misc]
+    def draw(_: Progress, embedding: Embedding, levels: Sequence[Level]) -> Plot:
+        marks = tuple(_points(found, embedding.points[:, 0], embedding.points[:, 1], levels))
         caption = f"{method} of {embedding.feature_count:,} standardised features."
         return Plot("", Axis(embedding.axes[0]), Axis(embedding.axes[1]), marks, caption=caption)
 
     reducing = Task("Embedding", ("embedding", found, "\n".join(names), method), reduce)
-    needs = reducing, _levels_task(found, by)
+    needs = reducing, levels_task(found, by)
     return Task(_DRAWING, ("embedding plot",), draw, needs, interactive=True)
 
 
@@ -108,31 +114,39 @@ def _numbers(found: StudyTable, column: str) -> Array:
         return np.array([cell and cell.value for cell in table.censored(column)], float)
 
 
-def _levels_task(found: StudyTable, by: str) -> Task[list[_Level]]:
-    def group(_: Progress) -> list[_Level]:
+def levels_task(found: StudyTable, by: str) -> Task[list[Level]]:
+    def group(_: Progress) -> list[Level]:
         from caselight.stats.design import levels_of
 
         if not by:
-            return [_Level("All", series_colour(0), np.arange(len(found)))]
+            return [Level("All", "All", series_colour(0), np.arange(len(found)))]
         labels = columns.labels(found.table, by)
         names = [name for name in levels_of(labels) if name]
         if len(names) > 2 * MOST_LEVELS:
             raise InputError(f"{by} has {len(names)} values, too many to group by.")
         colours = {name: series_colour(n) for n, name in enumerate(names)} | {"": NEUTRAL}
-        return [
-            _Level(name or "missing", colour, np.flatnonzero(labels == name))
+        levels = [
+            Level(name or "missing", name or "missing", colour, rows)
             for name, colour in colours.items()
+            if len(rows := np.flatnonzero(labels == name))
+        ]
+        longest = max((len(level.name) for level in levels), default=0)
+        if len(levels) <= _MOST_NAMED_BOXES and len(levels) * longest <= _LETTERS_ACROSS:
+            return levels
+        if len(levels) * longest <= _LETTERS_ACROSS:
+            return [replace(level, name=f"{by} {level.name}") for level in levels]
+        return [
+            replace(level, name=f"{number}: {level.name}", tick=str(number))
+            for number, level in enumerate(levels, 1)
         ]
 
     return Task(_DRAWING, ("levels", found, by), group, interactive=True)
 
 
-def _points(
-    found: StudyTable, x: Array, y: Array, levels: Sequence[_Level], labelled: bool = True
-) -> Iterator[Points]:
+def _points(found: StudyTable, x: Array, y: Array, levels: Sequence[Level]) -> Iterator[Points]:
     for level in levels:
         rows = level.rows[np.isfinite(x[level.rows]) & np.isfinite(y[level.rows])]
         if len(rows):
-            name = level.name if labelled and len(levels) > 1 else ""
+            name = level.name if len(levels) > 1 else ""
             ids = tuple(found.labels[row] for row in rows.tolist())
             yield Points(x[rows], y[rows], name, level.colour, ids)

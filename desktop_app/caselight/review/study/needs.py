@@ -6,7 +6,7 @@ from pathlib import Path
 from caselight.models.contract import Input, RiskModel
 from caselight.models.discovery import find_model
 from caselight.models.fields import FIELDS
-from caselight.models.sources import Marker, Measured, ScoreOf, SlideBag
+from caselight.models.sources import Clinical, Marker, Measured, ScoreOf, SlideBag
 from caselight.models.training import Trainable
 from caselight.review.results import Task
 from caselight.review.study.members import file_stamp
@@ -50,25 +50,19 @@ def reads_long_tables(trainable: Trainable) -> bool:
 def mappable(model: RiskModel | Trainable, to_fit: bool = False) -> dict[str, str]:
     """The label of each input that a column can give, by its name."""
     inputs = list(all_inputs(model.inputs)) if isinstance(model, RiskModel) else []
-    others: tuple[str, ...] = ()
-    if to_fit and isinstance(model, Trainable):
-        others = model.other_inputs
-        if reads_long_tables(model):
-            others = (
-                *(entry.name for entry in inputs if isinstance(entry.source, Marker)),
-                *others,
-            )
-            inputs = []
-    return {name: _label(name) for name in others} | {
-        entry.name: entry.label + " (optional)" * entry.optional
-        for entry in inputs
-        if not isinstance(entry.source, SlideBag | Marker)
+    if not (to_fit and isinstance(model, Trainable)):
+        tabular = (entry for entry in inputs if not isinstance(entry.source, SlideBag | Marker))
+        return {entry.name: entry.label + " (optional)" * entry.optional for entry in tabular}
+    labels = {entry.name: entry.label for entry in inputs} | LONG_TABLE_INPUTS
+    series = [entry.name for entry in inputs if isinstance(entry.source, Marker)]
+    typed = [entry.name for entry in inputs if isinstance(entry.source, Clinical)]
+    return {
+        name: labels.get(name) or _label(name) for name in (*series, *model.other_inputs, *typed)
     }
 
 
 def _label(name: str) -> str:
-    plain = LONG_TABLE_INPUTS.get(name, name.replace("_", " ").capitalize())
-    return FIELDS[name].label if name in FIELDS else plain
+    return FIELDS[name].label if name in FIELDS else name.replace("_", " ").capitalize()
 
 
 def long_columns_task(paths: tuple[Path, ...]) -> Task[list[str]]:

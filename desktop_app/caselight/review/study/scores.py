@@ -12,9 +12,8 @@ from caselight.models.cohort import Cohort
 from caselight.models.contract import Input
 from caselight.models.discovery import find_model
 from caselight.models.scoring import score_model
-from caselight.models.sources import Measured
 from caselight.review.case_folder import CaseFolder
-from caselight.review.case_row import ID_COLUMN, SCAN_DATE, Group, score_columns
+from caselight.review.case_row import ID_COLUMN, Group, date_columns, score_columns
 from caselight.review.study.endpoints import day_numbers
 from caselight.review.study.needs import all_inputs
 from caselight.review.study.table import StudyTable
@@ -46,8 +45,8 @@ def with_score(
             if name not in columns:
                 columns[name] = np.full(len(table), np.nan)
             columns[name][row] = value
-    findings[f"Why patients have no score from “{model.card.title}”"] = [
-        f"{count} of them: {reason}" for reason, count in reasons.most_common()
+    findings[f"{reasons.total():,} patients have no score from “{model.card.title}”"] = [
+        f"{reason} ({count:,})" for reason, count in reasons.most_common()
     ]
     days = [(np.arange(len(table)), scan_days_of(found, inputs))]
     return replace(
@@ -59,9 +58,8 @@ def with_score(
 
 
 def scan_days_of(found: StudyTable, inputs: Iterable[Input]) -> Array:
-    """For each patient, the day of the latest scan that these inputs read."""
-    sources = (entry.source for entry in inputs)
-    names = {SCAN_DATE + source.phase.lower() for source in sources if isinstance(source, Measured)}
+    """For each patient, the day of the latest scan or marker that these inputs read."""
+    names = date_columns(inputs)
     days = [
         day_numbers([member and member.clinical.get(name) for member in found.members])
         for name in names

@@ -39,7 +39,7 @@ _FLAGS = {
     r"with --time": "under “Follow-up”",
     r"with --measurements": "under “Long tables”",
     r"a --measurements table": "a long table",
-    r"with --study": "by opening it as the study",
+    r"give their folder with --study\..*": "open their folder as the study.",
     r"--study": "study",
     r"--option ": "",
 }
@@ -56,7 +56,6 @@ class AnalysisPage(QWidget):
         super().__init__()
         self.session, self.form = session, form_layout()
         self.outcome, self.time = ColumnPicker(), ColumnPicker("None: a yes or no")
-        self.outcome.setAccessibleDescription("0 is none or censored, 1 the event, 2 competing.")
         self.terms, self.patients = ColumnList(), narrow(choice([], lambda _: None))
         self.view, self.message = ExhibitsView(), label(self.about, "muted", wrap=True)
         self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)

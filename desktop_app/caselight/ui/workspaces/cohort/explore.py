@@ -1,10 +1,11 @@
 """The table, the preview and three plots, all showing one selection."""
 
+import html
 from contextlib import suppress
 
 import numpy as np
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QSplitter, QWidget
+from PySide6.QtWidgets import QLabel, QSplitter, QWidget
 
 from caselight.contours.structure import Role
 from caselight.review.case_row import Group
@@ -15,6 +16,7 @@ from caselight.review.study.endpoints import day_numbers
 from caselight.review.study.kinds import GROUPING, NUMERIC, Kind
 from caselight.review.study.table import SPREADSHEET, StudyTable
 from caselight.runtime.errors import CaselightError
+from caselight.ui.plot_view import lightened
 from caselight.ui.widgets import ElidedLabel, choice, column, holding, row
 from caselight.ui.workspaces.cohort.grid import StudyGrid
 from caselight.ui.workspaces.cohort.linked_plot import LinkedPlot
@@ -64,7 +66,11 @@ class ExplorePage(QWidget):
             plots.setStretch(place, 1)
         parts = QSplitter(Qt.Orientation.Vertical)
         parts.addWidget(holding(row(column(filters, self.grid, spacing=0), self.preview)))
-        parts.addWidget(holding(plots))
+        self.key = QLabel(textFormat=Qt.TextFormat.RichText, wordWrap=True)
+        self.key.setContentsMargins(8, 0, 8, 2)
+        below = column(plots, self.key, spacing=0)
+        below.setStretch(0, 1)
+        parts.addWidget(holding(below))
         parts.setSizes([2300, 3300])
         self.setLayout(column(parts))
         self.grid.sort_requested.connect(self._sort_by)
@@ -104,6 +110,11 @@ class ExplorePage(QWidget):
         names = [name for name in pool if found.kinds[name] is Kind.NUMBER]
         task = exploring.embedding_task(found, names, self.method.currentText(), by)
         self.embedding.refresh(results, task)
+        levels = []
+        with suppress(PendingError, CaselightError):
+            levels = results.get(exploring.levels_task(found, by))
+        if levels or not by:
+            self.key.setText(" &nbsp; ".join(map(_key_entry, levels)) if by else "")
 
     def _offer(self, found: StudyTable) -> None:
         if self._offered and self._offered.study.blinded != found.study.blinded:
@@ -152,3 +163,9 @@ class ExplorePage(QWidget):
         subject = subject or next(iter((*case.timeline, *case.slides)), None)
         here = [s for s in case.structures if s.time_point_id == getattr(subject, "id", "")]
         workbench.reveal_requested.emit(next((s for s in here if s.role == Role.PRIMARY), subject))
+
+
+def _key_entry(level: exploring.Level) -> str:
+    words = html.escape(f" {level.name[:40]} ({len(level.rows):,})").replace(" ", "&nbsp;")
+    words = words.replace("-", "\N{NON-BREAKING HYPHEN}")
+    return f"<span style='color: {lightened(level.colour).name()}'>●</span>{words}"

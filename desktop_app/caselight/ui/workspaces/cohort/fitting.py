@@ -127,8 +127,10 @@ class FitPage(AnalysisPage):
         self.report, shown = result
         card = self.report.fit.model.card
         notes = [card.cohort, card.source, *shown.notes, f"Its card says: {card.performance}"]
-        if self.report.fit.validation.get("auc") is not None:
-            notes.append("The figures judge each patient's mean held-out score, so can differ.")
+        drawn = self.report.validation.judgements[0].measures["auc"]
+        stated = self.report.fit.validation.get("auc")
+        if drawn and stated and f"{stated:.2f}" != f"{drawn.value:.2f}":
+            notes.append("The figures judge each patient's mean held-out score, so they differ.")
         self.view.show_exhibits(replace(shown, notes=notes))
         self.use.setEnabled(True)
 
@@ -143,6 +145,8 @@ class FitPage(AnalysisPage):
 
     def _model_picked(self) -> None:
         trainable = self.trainable
+        if not (self._job or self.message.isHidden()):
+            self._say(self.about)
         for field in (self.time, self.unit, self.horizon):
             self.form.setRowVisible(field, trainable.is_timed)
         self.form.setRowVisible(self._long, needs.reads_long_tables(trainable))

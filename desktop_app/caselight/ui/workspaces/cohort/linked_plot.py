@@ -92,6 +92,7 @@ class LinkedPlot(QWidget):
             self.view.plot = None
         elif plot is not self.view.plot:
             self.view.show_plot(plot)
+            self.view.chart.getPlotItem().legend.hide()  # The three plots share one key.
             self.view.chart.viewport().installEventFilter(self)
             self._highlight()
 

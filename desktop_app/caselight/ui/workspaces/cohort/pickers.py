@@ -1,8 +1,8 @@
 """Choosing columns, among thousands, by typing any part of a name."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
-from PySide6.QtCore import QStringListModel, Qt, Signal
+from PySide6.QtCore import QEvent, QObject, QStringListModel, Qt, Signal
 from PySide6.QtWidgets import (
     QComboBox,
     QCompleter,
@@ -27,8 +27,16 @@ def matching(names: Sequence[str], words: str) -> list[str]:
     return [name for name in names if all(word in name.casefold() for word in wanted)]
 
 
+class _WheelScrollsTheForm(QObject):
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if is_wheel := event.type() == QEvent.Type.Wheel:
+            event.ignore()
+        return is_wheel
+
+
 def narrow(box: QComboBox) -> QComboBox:
-    """A long entry never widens the form."""
+    """A long entry never widens the form, and scrolling past never changes the choice."""
+    box.installEventFilter(_WheelScrollsTheForm(box))
     box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
     box.setMinimumContentsLength(6)
     return box
@@ -50,6 +58,7 @@ class ColumnPicker(QComboBox):
     def __init__(self, hint: str = "Choose a column") -> None:
         super().__init__()
         self.chosen = ""
+        self._wish: str | None = None
         self._names: list[str] = []
         self._model, self.line = QStringListModel(self), QLineEdit()
         self.setModel(self._model)
@@ -67,15 +76,20 @@ class ColumnPicker(QComboBox):
         self.line.editingFinished.connect(self._take)
 
     def offer(self, names: Sequence[str], *defaults: str) -> None:
-        """The choice stays if it still can; otherwise it is the first default on offer."""
-        if list(names) != self._names:
+        """The user's choice holds whenever it is on offer; otherwise the first default that is."""
+        if is_new := list(names) != self._names:
             self._names = list(names)
             self._model.setStringList(["", *names])
-        elif self.chosen or not defaults:
-            return
-        self.choose(next((name for name in (self.chosen, *defaults) if name in self._names), ""))
+        usual = next((name for name in defaults if name in self._names), "")
+        name = self._wish if self._wish in ("", *self._names) else usual
+        if is_new or name != self.chosen:
+            self._show(name or "")
 
     def choose(self, name: str) -> None:
+        self._wish = name
+        self._show(name)
+
+    def _show(self, name: str) -> None:
         self.chosen = name if name in self._names else ""
         self.setCurrentIndex(self._names.index(name) + 1 if self.chosen else 0)
         self.setEditText(self.chosen)
@@ -92,8 +106,9 @@ class ColumnPicker(QComboBox):
         alike = matching(self._names, typed)
         exact = [name for name in alike if name.casefold() == typed.strip().casefold()]
         found = [typed] if typed in self._names else exact or alike
-        self.choose("" if not typed.strip() else found[0] if len(found) == 1 else before)
+        self._show("" if not typed.strip() else found[0] if len(found) == 1 else before)
         if self.chosen != before:
+            self._wish = self.chosen
             self.picked.emit()
 
 
@@ -197,11 +212,9 @@ class MappingForm(QWidget):
                 picker.offer(found.visible, stored, by_key.get(_key(name), ""))
 
 
-def typed_line(hint: str, on_return: Callable[[], object] | None = None) -> QLineEdit:
+def typed_line(hint: str) -> QLineEdit:
     line = QLineEdit()
     line.setPlaceholderText(hint)
-    if on_return:
-        line.returnPressed.connect(on_return)
     return line
 
 

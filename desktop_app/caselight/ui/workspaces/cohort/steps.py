@@ -77,7 +77,7 @@ class RegressionPage(AnalysisPage):
 
     def __init__(self, session: StudySession) -> None:
         super().__init__(session)
-        self.method = choice(list(_METHODS)[1:], lambda _: session.changed.emit())
+        self.method = narrow(choice(list(_METHODS)[1:], lambda _: session.changed.emit()))
         self.strata, self.per_sd = ColumnPicker("None"), tick_box("Ratios per SD")
         self.more, self.references = (
             typed_line("log(psa), spline(age), a:b"),
