@@ -86,7 +86,7 @@ def fit_regression(
 
     def learn(x: Array, of: Outcome) -> Predictor:
         # A rare category can be absent from a fold, which then has nothing to learn of it.
-        kept = estimable(x) if len(estimable(x)) else np.arange(len(terms))
+        kept = estimable(x).tolist() or list(range(len(terms)))
         fit = regress(x[:, kept], of, [terms[column] for column in kept])
         risk = fit.risk if isinstance(fit, LogisticFit) else partial(fit.risk, horizon=horizon or 0)
         return lambda others: risk(others[:, kept])

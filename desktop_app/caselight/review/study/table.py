@@ -119,9 +119,9 @@ class StudyTable:
         if moved := int((scanned > endpoint.origin_day).sum()):
             early = np.isnan(columns[outcome]) & ~np.isnan(self.table.computed[outcome])
             notes.append(
-                f"For {moved} patients, follow-up starts at the latest scan or test that a predictor "
-                f"reads, which is after the origin. For {early.sum()} it had ended by then, and "
-                "they are left out."
+                f"For {moved} patients, follow-up starts at the latest scan or test that a "
+                f"predictor reads, which is after the origin. For {early.sum()} it had ended by "
+                "then, and they are left out."
             )
         return self.table.with_columns(columns), notes
 
