@@ -43,7 +43,8 @@ def _roundness(phase: Phase) -> Input:
         drawn_independently=True,
     )
     # ITK estimates the surface, so a small round mask can come out a little over 1.
-    return Input(f"roundness_{phase.lower()}", f"Roundness, {phase}", source, valid=(0, 1.1))
+    # ITK gives a sphere 1.00. Well above that, the contour has too few voxels to have a shape.
+    return Input(f"roundness_{phase.lower()}", f"Roundness, {phase}", source, valid=(0, 1.02))
 
 
 def _change(values: Values) -> float:
