@@ -1,7 +1,7 @@
 """The Cohort workspace with 10,000 patients by 1,000 columns, in the real window.
 
 An action's figure is the CPU time of the window's own thread, from the input to the finished
-drawing. That is what a user feels, and other programs on the machine do not lengthen it.
+drawing. Other programs on the machine do not lengthen it, and nor does waiting for a worker.
 """
 
 import os
@@ -73,6 +73,10 @@ def in_the_window(sheet):
     grid, chart = page.grid, page.scatter.view.chart.viewport()
     assert len(session.found) == PATIENTS and page.embedding.view.plot, user.notice
 
+    paints = []
+    paint = grid.paintEvent
+    grid.paintEvent = lambda event: paints.append(paint(event))
+
     def surround(repeat):
         user.drag(chart, [QPoint(45 + repeat, 10), QPoint(chart.width() - 5, chart.height() - 40)])
 
@@ -86,6 +90,7 @@ def in_the_window(sheet):
     measure(
         user, "Scroll across", lambda n: grid.horizontalScrollBar().setValue(4000 * n + 900), 15
     )
+    assert len(paints) >= 30, "The table was not drawn."
     measure(user, "Click a row", lambda n: user.click(grid.viewport(), QPoint(50, 10 + 20 * n)), 7)
     measure(user, "Drag around most points", surround, 3)
     assert len(session.selection) > PATIENTS / 2

@@ -113,10 +113,11 @@ def _mark(axes: Axes, mark: plots.Mark) -> Any:
             return axes.bar(mark.x, mark.y, mark.width, color=colour, lw=0)
         case plots.Box():
             ends = [mark.low, mark.upper_quartile], [mark.lower_quartile, mark.high]
-            axes.vlines([mark.x] * 2, *ends, color=colour, lw=0.8)
-            axes.hlines(mark.median, mark.x - 0.25, mark.x + 0.25, color=colour, lw=1.6)
+            axes.vlines([mark.x] * 2, *ends, color=colour, lw=0.8, zorder=3)
+            axes.hlines(mark.median, mark.x - 0.25, mark.x + 0.25, color=colour, lw=1.6, zorder=3)
             height = mark.upper_quartile - mark.lower_quartile
-            return axes.bar(mark.x, height, 0.5, mark.lower_quartile, fill=False, ec=colour, lw=0.8)
+            box = mark.x, height, 0.5, mark.lower_quartile
+            return axes.bar(*box, fill=False, ec=colour, lw=0.8, zorder=3)
         case plots.Rule(until=None):
             line = axes.axvline if mark.axis == "x" else axes.axhline
             return line(mark.at, color=colour, ls=mark.dash, lw=0.7)

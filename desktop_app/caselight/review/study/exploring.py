@@ -16,6 +16,7 @@ from caselight.runtime.arrays import Array
 from caselight.runtime.errors import InputError
 from caselight.runtime.progress import Progress
 
+_BOX_COLOUR = "#222222"
 _DRAWING = "Plotting"
 _LETTERS_ACROSS = 36
 _MOST_NAMED_BOXES = 5
@@ -43,7 +44,7 @@ def box_task(found: StudyTable, value: str, by: str) -> Task[Plot]:
                 is_named = level.tick == level.name
                 points = _points(found, len(ticks) + jitter, values, [level])
                 marks += [replace(each, label="" if is_named else level.name) for each in points]
-                marks.append(Box.of(len(ticks), values[rows], level.colour))
+                marks.append(Box.of(len(ticks), values[rows], _BOX_COLOUR))
                 ticks.append(level.tick + f"\nn = {len(rows)}" * is_named)
         if not ticks:
             raise InputError(f"No patient has {value}.")
@@ -58,7 +59,7 @@ def scatter_task(found: StudyTable, x: str, y: str, by: str) -> Task[Plot]:
     def draw(_: Progress, levels: Sequence[Level]) -> Plot:
         if not (marks := tuple(_points(found, _numbers(found, x), _numbers(found, y), levels))):
             raise InputError(f"No patient has both {x} and {y}.")
-        return Plot("", Axis(x), Axis(y), marks)
+        return Plot("", Axis(x), Axis(y), marks, caption=_key(by))
 
     return Task(_DRAWING, ("scatter", x, y), draw, (levels_task(found, by),), interactive=True)
 
@@ -69,7 +70,9 @@ def embedding_task(found: StudyTable, names: Sequence[str], method: str, by: str
 
     def draw(_: Progress, embedding: Embedding, levels: Sequence[Level]) -> Plot:
         marks = tuple(_points(found, embedding.points[:, 0], embedding.points[:, 1], levels))
-        caption = f"{method} of {embedding.feature_count:,} standardised features."
+        caption = (
+            f"{method} of {embedding.feature_count:,} standardised features. {_key(by)}".strip()
+        )
         return Plot("", Axis(embedding.axes[0]), Axis(embedding.axes[1]), marks, caption=caption)
 
     reducing = Task("Embedding", ("embedding", found, "\n".join(names), method), reduce)
@@ -101,6 +104,10 @@ def feature_matrix(found: StudyTable, names: Sequence[str], progress: Progress) 
         progress.update(index / len(names))
         matrix[:, index] = _numbers(found, name)
     return matrix
+
+
+def _key(by: str) -> str:
+    return by and f"Colours show {by}."
 
 
 def _numbers(found: StudyTable, column: str) -> Array:
