@@ -20,7 +20,7 @@ from caselight.models.column_inputs import column_input
 from caselight.models.discovery import add_model, find_trainable, remove_model
 from caselight.models.training import Options
 from caselight.review import row_cache
-from caselight.review.case_row import Group, case_row, file_row
+from caselight.review.case_row import Group, case_row
 from caselight.review.results import Immediate
 from caselight.review.scoring import resolve
 from caselight.review.study import analyses
@@ -61,7 +61,7 @@ def column(found, name):
 
 
 def test_a_row_holds_values_and_changes_but_no_name(members):
-    row = file_row(members / "007.caselight")
+    row = case_row(read_case(members / "007.caselight"), Immediate())
     values = row.values
     assert (values["patient_id"], values["age"]) == ("007", 61)
     assert values["scan_date_post"] == date(2024, 7, 1)
@@ -109,7 +109,7 @@ def test_the_cache_is_bounded_and_survives_damage(tmp_path, monkeypatch):
 def test_missing_images_cost_only_their_own_columns(tmp_path):
     path = write_member(tmp_path, tmp_path / "images", "gone", (5.0,), age="50")
     shutil.rmtree(tmp_path / "images")
-    row = file_row(path)
+    row = case_row(read_case(path), Immediate())
     assert row.values["age"] == 50 and "suv_max_pre" not in row.values
     assert any(problem.startswith("GTVp at Pre") for problem in row.problems)
 

@@ -1,43 +1,37 @@
 """One case as one flat row of a study's table. It never holds the patient's name."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import date
 from enum import StrEnum
 from functools import partial
 from itertools import combinations
-from pathlib import Path
 from typing import TypeAlias
 
 from caselight.cases.case import Case
-from caselight.cases.file import read_case
 from caselight.cases.records import TimePoint
 from caselight.contours.structure import Presence, Role, Structure
 from caselight.imaging.volume import Units
-from caselight.models.column_inputs import score_column
-from caselight.models.contract import Input, RiskModel
+from caselight.models.contract import RiskModel
 from caselight.models.discovery import catalogue
 from caselight.models.inputs import input_name
-from caselight.models.saved import FittedModel
 from caselight.models.scoring import Status
-from caselight.models.sources import Marker, Measured, ScoreOf
 from caselight.radiomics.changes import change
 from caselight.radiomics.settings import preset_for, preset_named
 from caselight.review import following
 from caselight.review.attending import attention_models, source_of
 from caselight.review.measuring import Image, features_task
-from caselight.review.results import Immediate, Results
+from caselight.review.results import Results
 from caselight.review.row_cache import Remembering, remembered
+from caselight.review.score_columns import SCAN_DATE, date_columns, score_columns
 from caselight.review.scoring import score_case
 from caselight.review.specimens import specimen_bag
 from caselight.runtime.errors import CaselightError, MissingError
 from caselight.runtime.fingerprint import fingerprint
-from caselight.runtime.progress import SILENT, Progress
 
 Value: TypeAlias = bool | float | str | date
 ID_COLUMN = "patient_id"
-SCAN_DATE = "scan_date_"
 
 
 class Group(StrEnum):
@@ -97,14 +91,6 @@ def case_row(case: Case, results: Results, settings: RowSettings | None = None) 
             parts.append(Part(Group.SLIDES, _pooled(case, results)))
     patient_id = case.patient.id if case.patient else ""
     return CaseRow(patient_id, tuple(parts), tuple(dict.fromkeys(problems)))
-
-
-def file_row(
-    path: Path, settings: RowSettings | None = None, progress: Progress = SILENT
-) -> CaseRow:
-    """A case with no patient ID goes by its file's name."""
-    row = case_row(read_case(path), Immediate(progress), settings)
-    return replace(row, patient_id=row.patient_id or path.stem)
 
 
 def visit_name(case: Case, point: TimePoint) -> str:
@@ -223,35 +209,6 @@ def _scores(
         ]
         columns = score_columns(model, case.patient.id if case.patient else "", values.items())
         yield Part(Group.SCORES, columns, max(read, default=None))
-
-
-def date_columns(inputs: Iterable[Input]) -> set[str]:
-    """The columns that say when the scans and markers behind these inputs were taken."""
-    names = set()
-    for entry in inputs:
-        match entry.source:
-            case Measured(phase=phase):
-                names.add(SCAN_DATE + phase.lower())
-            case Marker(name):
-                names.add(f"last_{name}_date")
-            case ScoreOf(model):
-                inner = (each.inputs for each in catalogue().models if each.id == model)
-                names |= date_columns(next(inner, ()))
-    return names
-
-
-def score_columns(
-    model: RiskModel, patient_id: str, values: Iterable[tuple[str, float]]
-) -> dict[str, float]:
-    """The scores of those whom a model was trained on are out-of-fold, or labelled apparent."""
-    columns = {score_column(model, name): value for name, value in values}
-    if not (columns and patient_id and model.was_trained_on(patient_id)):
-        return columns
-    columns = {f"{name}_apparent": value for name, value in columns.items()}
-    if isinstance(model, FittedModel) and model.saved.roster:
-        held_out, _ = model.saved.roster.honest(patient_id, float("nan"))
-        columns[score_column(model, "out of fold")] = held_out
-    return columns
 
 
 def _pooled(case: Case, results: Results) -> dict[str, float]:

@@ -12,7 +12,8 @@ from numpy.dtypes import StringDType
 
 from caselight.cases.study import Study
 from caselight.models.patients import patient_key
-from caselight.review.case_row import ID_COLUMN, SCAN_DATE, Group, Value
+from caselight.review.case_row import ID_COLUMN, Group, Value
+from caselight.review.score_columns import SCAN_DATE
 from caselight.review.study.endpoints import day_numbers, endpoints
 from caselight.review.study.joining import Joined, join
 from caselight.review.study.kinds import Kind, kinds_of

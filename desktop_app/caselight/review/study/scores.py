@@ -13,7 +13,8 @@ from caselight.models.contract import Input
 from caselight.models.discovery import find_model
 from caselight.models.scoring import score_model
 from caselight.review.case_folder import CaseFolder
-from caselight.review.case_row import ID_COLUMN, Group, date_columns, score_columns
+from caselight.review.case_row import ID_COLUMN, Group
+from caselight.review.score_columns import date_columns, score_columns
 from caselight.review.study.endpoints import day_numbers
 from caselight.review.study.needs import all_inputs
 from caselight.review.study.table import StudyTable

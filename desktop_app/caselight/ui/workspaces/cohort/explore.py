@@ -16,7 +16,7 @@ from caselight.review.study.endpoints import day_numbers
 from caselight.review.study.kinds import GROUPING, NUMERIC, Kind
 from caselight.review.study.table import SPREADSHEET, StudyTable
 from caselight.runtime.errors import CaselightError
-from caselight.ui.plot_view import lightened
+from caselight.ui.plot_graphics import lightened
 from caselight.ui.widgets import ElidedLabel, choice, column, holding, row
 from caselight.ui.workspaces.cohort.grid import StudyGrid
 from caselight.ui.workspaces.cohort.linked_plot import LinkedPlot
