@@ -157,3 +157,17 @@ def test_images_are_found_whether_the_case_moves_with_them_or_alone(tmp_path, mo
     shutil.move(tmp_path / moved, tmp_path / "new" / "place")
     (series,) = read_case(next((tmp_path / "new").rglob("*.caselight"))).series
     assert (load_series(series).voxels == ramp()).all()
+
+
+@pytest.mark.parametrize("cause", ["share", "text"])
+def test_any_failure_to_save_is_reported(tmp_path, monkeypatch, cause):
+    def lost(*_):
+        raise OSError(116, "Stale file handle")
+
+    with closing(CaseDocument.create(tmp_path / "a.caselight", small_case())) as document:
+        with monkeypatch.context() as patch:
+            if cause == "share":
+                patch.setattr(type(tmp_path), "is_file", lost)
+            note = "M\udcfcller" if cause == "text" else "x"
+            document.edit("a note", with_value(document.case, "note", note))
+        assert "cannot be written" in document.save_problem

@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+import zlib
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import fields, replace
@@ -33,6 +34,8 @@ CREATE TABLE records (
     PRIMARY KEY (kind, id)
 );
 """
+# A lost network share is an OSError, and a file name that is not Unicode a ValueError.
+_FAILURES = sqlite3.Error, OSError, ValueError
 _KINDS: dict[str, Any] = {part.name: part.type for part in fields(Case)}
 
 
@@ -43,7 +46,7 @@ def write_case(case: Case, path: Path) -> None:
             with closing(sqlite3.connect(scratch)) as database, database:
                 database.executescript(_SCHEMA)
                 _write_changes(database, Case(), case, path.parent)
-        except sqlite3.Error as error:
+        except _FAILURES as error:
             raise InputError(f"{path} cannot be written: {error}.") from error
 
 
@@ -52,7 +55,7 @@ def save_changes(saved: Case, case: Case, path: Path) -> None:
     try:
         with closing(_connect(path)) as database, database:
             _write_changes(database, saved, case, path.parent)
-    except sqlite3.Error as error:
+    except _FAILURES as error:
         raise InputError(f"{path} cannot be written: {error}.") from error
 
 
@@ -72,7 +75,7 @@ def read_case(path: Path) -> Case:
                 parts.setdefault(kind, []).append(record)
             else:
                 parts[kind] = record
-    except (sqlite3.Error, ValueError, KeyError) as error:
+    except (sqlite3.Error, zlib.error, ValueError, KeyError) as error:
         cause = str(error).splitlines()[0]
         raise InputError(f"{path} is damaged or is not a Caselight case: {cause}.") from error
     parts |= {kind: tuple(records) for kind, records in parts.items() if _holds_many(kind)}
@@ -151,8 +154,11 @@ def _relative_source(record: object, folder: Path) -> str | None:
 
 def _located(record: Any, folder: Path, relative_source: str | None) -> Any:
     """Images that moved with the case are found beside it; otherwise they stay where they were."""
-    if relative_source is None or not (source := (folder / relative_source).resolve()).exists():
-        return record
+    try:
+        if relative_source is None or not (source := (folder / relative_source).resolve()).exists():
+            return record
+    except OSError:
+        return record  # The case still opens while its images' share is out of reach.
     if isinstance(record, Series):
         return replace(record, root=source)
     return replace(record, file=replace(record.file, path=source))
