@@ -96,9 +96,14 @@ class Case:
         return tuple(mark for mark in self.landmarks if (mark.moving_id, mark.fixed_id) == wanted)
 
     def alignment(self, point: TimePoint) -> Alignment | None:
-        """The time point's registration to the first; none if an earlier scan has come since."""
-        wanted = point.id, self.timeline[0].id
-        return next((a for a in self.alignments if (a.moving_id, a.fixed_id) == wanted), None)
+        """The time point's registration to the first.
+
+        None if an earlier scan has come since, or a series that was matched has been set aside.
+        """
+        first = self.timeline[0]
+        wanted, set_aside = (point.id, first.id), {*first.other_uids, *point.other_uids}
+        joining = (a for a in self.alignments if (a.moving_id, a.fixed_id) == wanted)
+        return next((a for a in joining if set_aside.isdisjoint(a.series_uids)), None)
 
 
 def record_id(record: Any) -> str:

@@ -19,14 +19,20 @@ _UNNAMED = re.compile(r"(Scan \d+)?")
 
 
 def with_findings(case: Case, found: Findings) -> Case:
-    """The case with these series and slides. Those it already has keep what was recorded."""
+    """The case with these series and slides. Those it already has keep what was recorded.
+
+    A part of a series never takes the place of the whole.
+    """
     if found.patients and case.patient is None:
         case = replace(case, patient=found.patients[0])
     series = {known.uid: known for known in case.series}
     for new in found.series:
         known = series.get(new.uid)
-        if not (known and new.problem):
-            series[new.uid] = _as_known(new, known) if known else new
+        if known is None:
+            series[new.uid] = new
+        elif not (new.problem or (known.grid and len(new.planes) < len(known.planes))):
+            series[new.uid] = _as_known(new, known)
+            case = _without_outdated_alignments(case, new, known)
     for study in pair_studies(series.values()):
         case = _with_study(case, study)
     for number, point in enumerate(case.timeline, 1):
@@ -55,6 +61,8 @@ def with_sources(case: Case, found: Findings, accept_changes: bool = False) -> C
             else "holds none of this case's images"
         )
         raise InputError(f"That folder {held}.")
+    for new, known in same:
+        case = _without_outdated_alignments(case, new, known)
     return case.put(*(_as_known(new, known) for new, known in same), *slides)
 
 
@@ -103,6 +111,12 @@ def _candidate_paths(found: Findings) -> Iterator[Path]:
 
 def _moved(slide: CaseSlide, file: SlideFile) -> CaseSlide:
     return replace(slide, file=replace(slide.file, path=file.path))
+
+
+def _without_outdated_alignments(case: Case, new: Series, known: Series) -> Case:
+    if new.content_hash == known.content_hash:
+        return case
+    return case.remove(*(a for a in case.alignments if known.uid in a.series_uids))
 
 
 def _as_known(new: Series, known: Series) -> Series:

@@ -14,7 +14,7 @@ from caselight.contours.structure import Role, Structure
 from caselight.imaging.series import Series
 from caselight.models.sources import Phase
 from caselight.registration.result import RegistrationSettings
-from caselight.review.aligning import propagated
+from caselight.review.aligning import contouring_grid, propagated
 from caselight.review.opening import without_time_point
 from caselight.review.responding import pet_time_points
 from caselight.review.slide_work import without_slide
@@ -58,7 +58,10 @@ def fill_menu(
 def rename_subject(workbench: Workbench, subject: Subject, name: str) -> None:
     case, name = workbench.case, name.strip()
     if isinstance(subject, TimePoint) and name not in ("", subject.name):
-        renamed = replace(subject, name=name)
+        # Files may have been added to it while the name was being typed.
+        if (now := case.time_point(subject.id)) is None:
+            return
+        renamed = replace(now, name=name)
         workbench.edit("renaming", case.put(replace(renamed, name=str(renamed.phase or name))))
     elif isinstance(subject, Structure) and name not in ("", subject.name):
         workbench.edit("renaming", with_lesion_changed(case, subject.lesion_id, name=name))
@@ -71,7 +74,10 @@ def _time_point_menu(
     for phase in Phase:
         menu.addAction(f"Name it {phase}", partial(rename_subject, workbench, point, phase))
     menu.addAction("Rename…", rename)
-    others = [s for s in map(case.series_with, point.other_uids) if s and s.grid]
+    # In another frame of reference, it would not lie under the PET or the contours.
+    frame = contouring_grid(case, point).frame_of_reference
+    spare = filter(None, map(case.series_with, point.other_uids))
+    others = [s for s in spare if s.grid and s.grid.frame_of_reference == frame]
     if others:
         swap = menu.addMenu("Use another series")
         for series in others:
