@@ -1,12 +1,15 @@
 """What the window does with whatever is dropped on it."""
 
+import logging
 import shutil
+from dataclasses import replace
 
 import pytest
 import SimpleITK as sitk
 from PySide6.QtWidgets import QFileDialog, QListWidget
 
 from caselight.cases.file import read_case
+from caselight.ui.application import NamelessFormatter
 from caselight.ui.dialogs.series_details import SuvEditor
 from tests.ui.studies import HOT_MM, write_study
 from tests.ui.test_viewing import open_study
@@ -145,3 +148,44 @@ def test_two_scans_with_no_ct_open_with_their_contours(user, shared):
     user.press("F7")
     user.settle()
     user.screenshot("pet-alone")
+
+
+def test_images_that_name_nobody_join_a_case_only_when_asked(user, tmp_path):
+    for number in (1, 2):
+        (folder := tmp_path / f"patient{number}").mkdir()
+        image = sitk.Image((8, 8, 8), sitk.sitkFloat32) - 100 * number
+        sitk.WriteImage(image, folder / "scan.nii.gz")
+    user.when_asked(lambda _: user.press("Return"))
+    open_study(user, tmp_path / "patient1")
+    first = user.workbench.document.path
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("caselight.ui.opener.ask_units", lambda *_: "HU")
+        user.when_asked(lambda dialog: user.click_button("Open as a new case", dialog))
+        user.drop(tmp_path / "patient2")
+        user.wait_until(lambda: user.workbench.document.path != first)
+    user.settle()
+    assert len(user.case.series) == len(read_case(first).series) == 1
+
+
+def test_a_folder_dropped_again_does_not_bring_back_an_edited_contour(user, tmp_path):
+    image = sitk.VectorMagnitude(sitk.PhysicalPointSource(sitk.sitkVectorFloat32, (20, 20, 20))) - 5
+    sitk.WriteImage(image, tmp_path / "scan.nii.gz")
+    sitk.WriteImage(image < -3.9, tmp_path / "labels.nii.gz")
+    user.when_asked(lambda _: user.press("Return"))
+    open_study(user, tmp_path)
+    user.workbench.edit("renaming", user.case.put(replace(user.case.structures[0], name="GTVp")))
+    user.drop(tmp_path)
+    user.settle()
+    assert [structure.name for structure in user.case.structures] == ["GTVp"]
+    user.click_button("Add them too")
+    assert len(user.case.structures) == 2
+
+
+def test_the_log_says_where_an_error_arose_but_not_whose_file_it_was(tmp_path):
+    path = tmp_path / "Doe Jane"
+    with pytest.raises(OSError) as caught:
+        path.read_bytes()
+    record = logging.makeLogRecord({"exc_info": (caught.type, caught.value, caught.tb)})
+    assert "Doe" in logging.Formatter().format(record)
+    text = NamelessFormatter().format(record)
+    assert "FileNotFoundError" in text and "read_bytes" in text and "Doe" not in text

@@ -3,10 +3,12 @@
 import logging
 import signal
 import sys
+import traceback
 from collections.abc import Sequence
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 from types import TracebackType
+from typing import Any
 
 from PySide6.QtCore import QCoreApplication, Qt, QTimer
 from PySide6.QtWidgets import QApplication
@@ -46,10 +48,24 @@ def run_window(paths: Sequence[Path], demo: bool = False) -> int:
     return application.exec()
 
 
+class NamelessFormatter(logging.Formatter):
+    """Leaves out an error's message, whose paths and values can name the patient."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        record.exc_text = None  # Another handler may have left the full text there.
+        return super().format(record)
+
+    def formatException(self, ei: Any) -> str:
+        kind, _, trace = ei
+        return "".join([*traceback.format_tb(trace), kind.__name__])
+
+
 def _report_errors_in(window: MainWindow) -> None:
     log_file = own_folder("log") / "caselight.log"
     log = logging.getLogger("caselight")
-    log.addHandler(RotatingFileHandler(log_file, maxBytes=2**20, backupCount=1, encoding="utf-8"))
+    handler = RotatingFileHandler(log_file, maxBytes=2**20, backupCount=1, encoding="utf-8")
+    handler.setFormatter(NamelessFormatter())
+    log.addHandler(handler)
 
     def report(
         kind: type[BaseException], error: BaseException, trace: TracebackType | None

@@ -30,7 +30,6 @@ CASE_FILTER = f"Caselight case (*{SUFFIX})"
 class Opener:
     def __init__(self, workbench: Workbench, window: QWidget) -> None:
         self._workbench, self._window = workbench, window
-        self._provisional: Case | None = None
         workbench.open_requested.connect(self.open_paths)
 
     def choose_folder(self) -> None:
@@ -118,21 +117,28 @@ class Opener:
 
     def _survey(self, paths: Sequence[Path]) -> None:
         early: list[CaseDocument | None] = []
+        provisional: Case | None = None
 
         def show_early(found: Findings) -> None:
+            nonlocal provisional
             # In an empty window the first study opens while the rest is still being read.
             if not self._workbench.document and found.patients:
                 first = found.of(found.patients[0])
                 is_new = not home_for(first).exists()
                 if self._start_case(first) and is_new:
-                    self._provisional = self._workbench.case
+                    provisional = self._workbench.case
                 early.append(self._workbench.document)
 
         def show(found: Findings) -> None:
             if (early[0] if early else at_start) is self._workbench.document:
-                self._accept(found)
+                self._accept(found, provisional)
                 if early and (timeline := self._workbench.case.timeline):
                     self._workbench.reveal_requested.emit(timeline[0])
+            elif self._workbench.document:
+                self._workbench.tell(
+                    f"{paths[0].name} was not added, as another case opened while it was read.",
+                    {"Read it again": partial(self._survey, paths)},
+                )
 
         at_start = self._workbench.document
         title = f"Reading {paths[0].name}"
@@ -140,7 +146,7 @@ class Opener:
             title, partial(survey_for_case, paths), show, show_early, outlives_case=True
         )
 
-    def _accept(self, found: Findings) -> None:
+    def _accept(self, found: Findings, provisional: Case | None) -> None:
         for series in found.unstated:
             known = self._workbench.case.series_with(series.uid)
             if (units := known.units if known else ask_units(self._window, series)) is None:
@@ -153,12 +159,8 @@ class Opener:
             if chosen is None:
                 return
             found, patients = found.of(patients[chosen]), [patients[chosen]]
-        current, is_new = workbench.case.patient, workbench.document is None
-        if patients and current and not patients[0].is_same_person(current):
-            question = (
-                f"These images are of {patient_text(patients[0])}, but the open case is of "
-                f"{patient_text(current)}."
-            )
+        is_new = workbench.document is None
+        if patients and (question := _doubt_about_patient(workbench.case, found)):
             choice = confirm(self._window, question, ("Open as a new case", "Add to this case"))
             if choice is None:
                 return
@@ -166,16 +168,16 @@ class Opener:
         if is_new and not (patients or found.slides):
             workbench.complain("These are contours. Open the images that they were drawn on first.")
         elif not is_new or self._start_case(found):
-            self._add(found)
+            self._add(found, provisional)
 
     def _start_case(self, found: Findings) -> bool:
         if (path := home_for(found)).exists():
             return self.open_case(path)
         return self._switch(lambda: CaseDocument.create(path, with_findings(Case(), found)))
 
-    def _add(self, found: Findings) -> None:
+    def _add(self, found: Findings, provisional: Case | None) -> None:
         workbench = self._workbench
-        if workbench.document and workbench.case is self._provisional:
+        if workbench.document and workbench.case is provisional:
             # The whole folder may pair better than its first part did.
             workbench.document.amend(with_findings(Case(), found))
         before, case = workbench.case, with_findings(workbench.case, found)
@@ -186,19 +188,30 @@ class Opener:
         elif new := [point for point in case.timeline if not before.time_point(point.id)]:
             workbench.reveal_requested.emit(new[0])
 
-        def finish(imported: Imported) -> None:
+        def store(imported: Imported) -> None:
             if imported.structures:
                 workbench.edit("importing contours", with_contours(workbench.case, imported))
                 if workbench.structure is None:
                     workbench.reveal_requested.emit(
                         workbench.case.structure(imported.structures[0].id)
                     )
-            self._report(found, imported.notes)
+
+        def finish(imported: Imported) -> None:
+            # A folder dropped again must not bring back what was edited or deleted since.
+            begun = {s.time_point_id for s in before.structures} if found.series else set()
+            again = Imported(tuple(s for s in imported.structures if s.time_point_id in begun))
+            store(Imported(tuple(s for s in imported.structures if s.time_point_id not in begun)))
+            differs = with_contours(workbench.case, again) is not workbench.case
+            self._report(found, imported.notes, partial(store, again) if differs else None)
 
         workbench.run("Reading contours", partial(imported_contours, case, found), finish)
 
-    def _report(self, found: Findings, notes: Sequence[str]) -> None:
-        grave = [series.problem for series in found.series if series.problem]
+    def _report(
+        self, found: Findings, notes: Sequence[str], add_others: Callable[[], None] | None
+    ) -> None:
+        offer = {"Add them too": add_others} if add_others else {}
+        grave = ["Contours that differ from the case's own were left out."] if offer else []
+        grave += [series.problem for series in found.series if series.problem]
         grave += [note for series in found.series for note in series.notes] + list(notes)
         lines = list(dict.fromkeys([*grave, *found.left_out]))
         if not lines:
@@ -210,8 +223,25 @@ class Opener:
             self._workbench.tell("Annotation files came with the slides.", choices | details)
         elif grave:
             more = f" (and {len(lines) - 1} more)" if len(lines) > 1 else ""
-            self._workbench.complain(grave[0] + more, details if more else {})
+            self._workbench.complain(grave[0] + more, offer | details if more else offer)
         elif len(lines) == 1:
             self._workbench.tell(f"Left out {lines[0]}")
         else:
             self._workbench.tell(f"{len(lines)} files or series were left out.", details)
+
+
+def _doubt_about_patient(case: Case, found: Findings) -> str:
+    """Empty where the images are known to be of the open case's patient."""
+    patient, current = found.patients[0], case.patient
+    if current and not patient.is_same_person(current):
+        return (
+            f"These images are of {patient_text(patient)}, but the open case is of "
+            f"{patient_text(current)}."
+        )
+    is_named = current and (current.id or current.name)
+    is_held = any(case.series_with(series.uid) for series in found.series) or any(
+        case.slide(slide.id) for slide in found.slides
+    )
+    if (case.series or case.slides) and not (is_named or is_held):
+        return "The open case names no patient, so these images may be of another."
+    return ""
