@@ -79,4 +79,4 @@ def _export(workbench: Workbench, parent: QWidget) -> None:
     name = f"contours-{scan}-{datetime.now():%Y%m%d-%H%M%S}{kind.suffix}"
     if path := ask_export_path(parent, "Export contours", name, {kind.label: kind.suffix}):
         write = partial(export_structures, asked.structures, asked.series, kind, path)
-        workbench.run("Exporting contours", write, report)
+        workbench.run("Exporting contours", write, report, outlives_case=True)

@@ -166,7 +166,10 @@ class RadiomicsPanel(Panel):
                 )
 
             self.workbench.run(
-                "Exporting", write, lambda _: self.workbench.tell(f"Exported to {path}.")
+                "Exporting",
+                write,
+                lambda _: self.workbench.tell(f"Exported to {path}."),
+                outlives_case=True,
             )
 
 

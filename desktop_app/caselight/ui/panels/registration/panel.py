@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QFileDialog
 from caselight.cases.case import Case
 from caselight.cases.records import Alignment, TimePoint, Verdict
 from caselight.contours.structure import Presence, Structure
+from caselight.registration.result import Registration
 from caselight.review.aligning import propagated
 from caselight.review.registration_checks import checks_task, export_warped
 from caselight.review.results import Immediate, PendingError, Results
@@ -44,6 +45,7 @@ class RegistrationPanel(Panel):
         super().__init__(workbench)
         self._view = view = View.of(workbench)
         self._point_id = ""
+        self._checked: Registration | None = None
         self.moving = choice((), lambda _: self._pick_time_point())
         self.setup = Setup(workbench, view)
         self.start = button("Register", self._register, "primary")
@@ -129,6 +131,10 @@ class RegistrationPanel(Panel):
             choose.setChecked(verdict == alignment.verdict)
             choose.setEnabled(not registration.failed)
         self.carry.setEnabled(alignment.is_usable)
+        if registration is not self._checked:
+            # Another registration's ticks must not stand above Approve, even dimmed.
+            self._checked = registration
+            self.figures.show_checks([])
         try:
             task = checks_task(case, point, alignment, self.workbench.selection.lesion_id)
             self.figures.show_checks(results.get(task))
@@ -212,4 +218,5 @@ class RegistrationPanel(Panel):
                     case, point, Immediate(progress, known), Path(folder)
                 ),
                 lambda written: self.workbench.tell(f"Exported to {written}."),
+                outlives_case=True,
             )
