@@ -30,6 +30,13 @@ def test_the_clinical_arm_recovers_known_coefficients(clinical_only):
     assert "clinical arm alone" in clinical_only.model.card.limits
 
 
+def test_a_cohort_may_give_the_psa_that_the_card_lists():
+    cohort = replace(simulated_cohort(400), columns={"psa_before_surgery": "psa_before_salvage"})
+    model = fit(cohort).model
+    assert [entry.name for entry in model.inputs if "psa" in entry.name] == ["psa_before_surgery"]
+    assert "PSA before surgery" in model.card.source
+
+
 def test_the_report_is_the_papers(clinical_only):
     report = judge(clinical_only).document()["validation"]
     assert (report["training_n"], report["n"], report["horizon"]) == (5600, 2400, 10)

@@ -3,7 +3,7 @@ import pytest
 from pytest import approx
 
 from caselight.cases.file import read_case, write_case
-from caselight.models.cohort import Cohort
+from caselight.models.cohort import Cohort, table_of
 from caselight.models.discovery import find_model, find_trainable, read_model
 from caselight.models.saved import write_model
 from caselight.models.training import Options
@@ -30,6 +30,16 @@ def fit(columns, outcome, cases=None, **extra):
 def test_a_patient_resembles_the_group_that_their_change_lies_in(post, group):
     found = score_values(find_model("serial-pet"), {"roundness_pre": 0.7, "roundness_post": post})
     assert found.values["resembles_recurrence"] == group and "%" not in found.prediction.headline
+
+
+def test_columns_are_mapped_to_the_inputs_that_the_card_lists():
+    recurred = np.arange(16) % 2
+    before = np.linspace(0.5, 0.8, 16)
+    columns = {"first": before, "post": before + 0.1 * recurred + np.cos(np.arange(16)) / 100}
+    request = FitRequest(columns={"roundness_pre": "first", "roundness_post": "post"})
+    table = table_of(columns | {"recurrence": recurred})
+    model = fit_table(find_trainable("serial-pet"), table, request).fit.model
+    assert {entry.name for entry in model.inputs} == {"roundness_pre", "roundness_post"}
 
 
 def test_the_papers_17_patients(shared):

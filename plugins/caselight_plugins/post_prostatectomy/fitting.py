@@ -37,7 +37,7 @@ from caselight_plugins.post_prostatectomy.fused import (
     log_hazard,
 )
 
-PSA = "psa_before_salvage"
+_SALVAGE_PSA, _SURGERY_PSA = "psa_before_salvage", "psa_before_surgery"
 _TREATMENT = clinical("salvage_adt", optional=True)
 _CUT_PERCENTILE = 60
 _HORIZON_YEARS = 10
@@ -54,8 +54,8 @@ class _ImageArm:
 
 
 def fit_fused(cohort: Cohort, options: Options, progress: Progress) -> Fit:
-    image = _image_input(cohort)
-    inputs, terms = (*clinical_inputs(PSA), *filter(None, [image])), clinical_terms(PSA)
+    image, psa = _image_input(cohort), _psa_name(cohort)
+    inputs, terms = (*clinical_inputs(psa), *filter(None, [image])), clinical_terms(psa)
     sample = cohort.sample((*inputs, TENDULKAR, _TREATMENT), progress.part(0, 0.6))
     x, outcome = design_of(sample, terms), sample.outcome
     split = _split(sample, options.seed)
@@ -94,6 +94,7 @@ def fit_fused(cohort: Cohort, options: Options, progress: Progress) -> Fit:
         wording.SALVAGE,
         "The method of the post-prostatectomy MMAI study of NRG/RTOG 9601 and 0534, fitted in "
         f"Caselight on {len(train):,} patients: a Cox model of five clinical variables"
+        + (" (PSA before surgery, where the study's was before salvage)" * (psa == _SURGERY_PSA))
         + (" and an image arm, each standardised and then averaged." if arm else "."),
         f"{cohort.endpoint}. The score is relative; high risk starts at the 60th percentile.",
         f"In the {len(test):,} held out after locking: {figures.pop('sentence')}",
@@ -132,6 +133,19 @@ def fit_fused(cohort: Cohort, options: Options, progress: Progress) -> Fit:
         {"coefficients": term_rows(cox)},
         (*notes, *([] if arm else [_NO_IMAGES])),
     )
+
+
+def _psa_name(cohort: Cohort) -> str:
+    """The paper's PSA, unless the user maps the other, or the table has only the other."""
+    names = _SALVAGE_PSA, _SURGERY_PSA
+    mapped = [name for name in names if name in cohort.columns]
+    headed = [name for name in names if cohort.column(clinical(name))]
+    if not (headed or cohort.cases):
+        raise InputError(
+            f"{cohort.table.source} does not say which PSA it holds. Head a column {_SALVAGE_PSA} "
+            f"or {_SURGERY_PSA}, or name it, as with --map {_SURGERY_PSA}=COLUMN."
+        )
+    return next(iter(mapped or headed), _SALVAGE_PSA)
 
 
 def _image_input(cohort: Cohort) -> Input | None:

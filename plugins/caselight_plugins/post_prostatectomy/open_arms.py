@@ -34,7 +34,7 @@ class OpenArms(RiskModel, Trainable):
     instant = True
     is_timed = True
     outcome_columns = ("metastasis", "distant_metastasis", "dm")
-    other_inputs = (TENDULKAR.name, IMAGE_SCORE.name)
+    other_inputs = ("psa_before_salvage", TENDULKAR.name, IMAGE_SCORE.name)
 
     def __init__(self, clinical_arm: SavedModel) -> None:
         self._cox = CoxModel(clinical_arm)

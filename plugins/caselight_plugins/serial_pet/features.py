@@ -42,13 +42,16 @@ class Measurement:
 def measurements_of(
     cohort: Cohort, phases: Sequence[Phase], progress: Progress
 ) -> list[Measurement]:
-    """From the long tables if there are any, else from the cases, else from the table's columns."""
+    """Mapped columns, and the long tables if there are any, else the cases, else other columns."""
+    mapped = {name: cohort.table.name(column) for name, column in cohort.columns.items()}
     if cohort.measurements:
         found = [each for table in cohort.measurements for each in _from_long_table(cohort, table)]
     elif cohort.cases:
         found = _from_cases(cohort, phases, progress)
     else:
-        found = _from_columns(cohort)
+        rest = (column for column in cohort.table.columns if column not in mapped.values())
+        found = _from_columns(cohort, [(column, column) for column in rest])
+    found += _from_columns(cohort, list(mapped.items()))
     if len({each.input.name for each in found}) < len(found):
         raise InputError("Two columns name the same feature at the same time point. Rename one.")
     found = [each for each in found if each.phase in phases and not np.isnan(each.values).all()]
@@ -82,10 +85,11 @@ def _typed(quantity: str, phase: Phase, values: Array) -> Measurement:
     return Measurement(quantity, phase, Input(name, f"{quantity}, {phase}", Clinical(name)), values)
 
 
-def _from_columns(cohort: Cohort) -> list[Measurement]:
+def _from_columns(cohort: Cohort, named: Sequence[tuple[str, str]]) -> list[Measurement]:
+    """``named`` pairs a heading, such as volume_pre, with the column that holds it."""
     found = []
-    for column in cohort.table.columns:
-        name = input_name(column)
+    for heading, column in named:
+        name = input_name(heading)
         if column != cohort.endpoint and (match := re.search(f"(?:^|_){_PHASE}$|^{_PHASE}_", name)):
             quantity = name[: match.start()] + name[match.end() :] or "value"
             phase = Phase((match[1] or match[2]).capitalize())

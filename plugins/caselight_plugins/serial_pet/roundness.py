@@ -56,6 +56,7 @@ class Roundness(RiskModel, Trainable):
     diagnoses = ("anal",)
     instant = True
     outcome_columns = ("recurrence",)
+    other_inputs = tuple(_roundness(phase).name for phase in Phase)
     choices: Mapping[str, Sequence[str]] = MappingProxyType(
         {"scans": ("all", "early"), "classifier": ("logistic", "bayes")}
     )
