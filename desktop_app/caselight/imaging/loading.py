@@ -36,10 +36,16 @@ __all__ = [
 _MAX_LISTED = 12
 
 
-def load_series(series: Series, progress: Progress = SILENT) -> Volume:
-    """In ``series.units``. Every file is checked against what was indexed."""
+def load_series(series: Series, progress: Progress = SILENT, *, keep_nan: bool = False) -> Volume:
+    """In ``series.units``. Every file is checked against what was indexed.
+
+    A volume file's NaN reads as 0, which can be drawn and registered. Measuring can leave NaN out
+    instead, and asks to keep it.
+    """
     grid = _usable_grid(series)
-    voxels = read_series(series, grid, progress) if series.is_dicom else _read_file(series)
+    voxels = (
+        read_series(series, grid, progress) if series.is_dicom else _read_file(series, keep_nan)
+    )
     voxels.flags.writeable = False
     progress.update(1.0)
     return Volume(voxels, grid, series.units, series.modality)
@@ -121,12 +127,12 @@ def _usable_grid(series: Series) -> Grid:
     return series.grid
 
 
-def _read_file(series: Series) -> Array:
+def _read_file(series: Series, keep_nan: bool) -> Array:
     for path, file in zip(series.paths, series.files, strict=True):
         if size_and_checksum(path) != (file.size, file.crc32):
             raise SourceChangedError(path)
     voxels, _ = read_voxels(series.paths[0])
-    if voxels.dtype.kind == "f":
+    if voxels.dtype.kind == "f" and not keep_nan:
         np.nan_to_num(voxels, copy=False, posinf=0, neginf=0)
     may_be_whole = series.units == Units.HU or (voxels.dtype.kind != "f" and not series.modality)
     if may_be_whole and voxels.min() >= -(2**15) and voxels.max() < 2**15:

@@ -34,7 +34,7 @@ def command(
 
     with terminal_progress("Measuring") as progress:
         opened = open_masked_image(image, mask, series, units, structure, progress.part(0, 0.4))
-        volume = load_series(opened.series, progress.part(0.4, 1))
+        volume = load_series(opened.series, progress.part(0.4, 1), keep_nan=True)
     is_suv = volume.units == Units.SUV
     lean_factor = suv_details(opened.series).lean_mass_factor if is_suv else None
     rows, notes = [], [*opened.series.notes, *opened.notes]
