@@ -48,3 +48,9 @@ def test_a_name_from_a_header_stays_inside_its_folder(tmp_path):
     first.touch()
     assert first.parent == tmp_path
     assert free_path(tmp_path, "../../P/1", ".txt").name == f"{first.stem} (2).txt"
+
+
+def test_a_file_given_as_the_folder_is_named(tmp_path):
+    (tmp_path / "out").touch()
+    with pytest.raises(InputError, match="out is not a folder"), atomic_path(tmp_path / "out/a"):
+        pass

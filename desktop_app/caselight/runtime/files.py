@@ -34,6 +34,8 @@ def atomic_path(target: Path) -> Iterator[Path]:
     """
     scratch = None
     try:
+        if target.parent.is_file():
+            raise InputError(f"{target} cannot be written: {target.parent} is not a folder.")
         target.parent.mkdir(parents=True, exist_ok=True)
         scratch = Path(tempfile.mkdtemp(prefix=".writing-", dir=target.parent))
         yield scratch / target.name
