@@ -62,7 +62,7 @@ class User:
         filled = self.window.workspaces[0].panes.filled
         return [pane for slot, pane in filled if slot.orientation == orientation][column]
 
-    def pause(self, seconds=0.01):
+    def pause(self, seconds=0.004):
         # Sleeping in Python, unlike QTest.qWait, lets the workers have the interpreter.
         QApplication.processEvents()
         QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
@@ -178,8 +178,9 @@ class User:
 
     def screenshot(self, name):
         """Saved as NAME.png in the folder that ``CASELIGHT_SCREENSHOTS`` names, if it is set."""
-        self.pause(0.25)
         if folder := os.environ.get("CASELIGHT_SCREENSHOTS"):
+            self.pause(0.25)
+            self.pause(0.05)
             Path(folder).mkdir(parents=True, exist_ok=True)
             area = self.window.geometry()
             picture = self.window.screen().grabWindow(0, *area.getRect())

@@ -41,3 +41,7 @@ def random_edit(case, random):
     return case.put(
         replace(chosen, region=(union if kind == 4 else subtract)(chosen.region, swept))
     )
+
+
+def with_value(case, name, value):
+    return replace(case, clinical=case.clinical.with_value(name, value))

@@ -4,7 +4,6 @@ import shutil
 import sqlite3
 import time
 from contextlib import closing
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -16,7 +15,8 @@ from caselight.cases.file import read_case, write_case
 from caselight.imaging.loading import load_series
 from caselight.review.building import Recipe, build_case
 from caselight.runtime.errors import InputError
-from tests.cases.made_cases import random_edit, small_case
+from tests.cases.editor import edit_until_killed, numbered_edits
+from tests.cases.made_cases import random_edit, small_case, with_value
 from tests.imaging.scanner import make_slices, ramp, save
 
 
@@ -44,28 +44,10 @@ def test_an_edit_after_undo_ends_the_redo_history(tmp_path):
         assert document.case.clinical.values == {"psa": 5.0}
 
 
-def with_value(case, name, value):
-    return replace(case, clinical=case.clinical.with_value(name, value))
-
-
-def numbered_edits(seed):
-    case, random = small_case(), np.random.default_rng(seed)
-    for number in range(1, 10**6):
-        case = with_value(random_edit(case, random), "edits", float(number))
-        yield case
-
-
-def edit_until_killed(path, seed, finished):
-    document = CaseDocument.open(path)
-    for number, case in enumerate(numbered_edits(seed), 1):
-        document.edit("an edit", case)
-        finished.value = number
-
-
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="a hundred fresh interpreters take too long")
 def test_a_hundred_kills_leave_a_hundred_whole_cases(tmp_path):
     processes = multiprocessing.get_context("forkserver")
-    processes.set_forkserver_preload([__name__])
+    processes.set_forkserver_preload([edit_until_killed.__module__])
     delays = np.random.default_rng(0).uniform(0, 0.03, 100)
     for seed, delay in enumerate(delays):
         path, finished = tmp_path / f"{seed}.caselight", processes.RawValue("i")

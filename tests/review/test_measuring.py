@@ -1,3 +1,5 @@
+import math
+
 from pytest import approx
 
 from caselight.cases.records import Alignment
@@ -5,11 +7,13 @@ from caselight.contours.brush import stroke
 from caselight.contours.structure import Role, Structure
 from caselight.imaging.geometry import Grid
 from caselight.models.sources import Measured, Phase
+from caselight.radiomics.settings import settings_for
 from caselight.registration.result import Registration
 from caselight.review.building import Recipe, build_case
+from caselight.review.feature_series import Request, feature_series
 from caselight.review.measuring import measured_value
 from caselight.review.results import Immediate
-from tests.ui.studies import write_study
+from tests.ui.studies import HOT_MM, HOT_SUV, write_study
 
 
 def test_a_lesion_drawn_alike_on_two_coarse_pets_has_not_changed_in_roundness(tmp_path):
@@ -30,3 +34,18 @@ def test_a_lesion_drawn_alike_on_two_coarse_pets_has_not_changed_in_roundness(tm
         for phase in (Phase.PRE, Phase.POST)
     )
     assert before == approx(after) and before > 0.9
+
+
+def test_radiomics_of_different_tracers_have_no_change(tmp_path):
+    for day, drug in (("20240301", "FDG"), ("20240601", "FDG"), ("20240901", "Ga-68 PSMA-11")):
+        write_study(tmp_path / day, day, pet={"drug": {"Radiopharmaceutical": drug}})
+    case = build_case([tmp_path], Recipe(register=False)).case
+    for point in case.timeline:
+        ball = stroke(case.pet(point).grid, HOT_MM, HOT_MM, radius_mm=12)
+        case = case.put(Structure("GTVp", ball, time_point_id=point.id, lesion_id="one"))
+    series = feature_series(
+        case, Immediate(), Request("one", "pet", settings_for("stat_max", "generic"))
+    )
+    assert [column.value("stat_max") for column in series.columns] == approx([HOT_SUV] * 3)
+    assert series.change_of("stat_max", (0, 1)).absolute == 0
+    assert math.isnan(series.change_of("stat_max", (0, 2)).absolute)

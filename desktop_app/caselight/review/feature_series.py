@@ -38,6 +38,7 @@ class Column:
     features: Features | None = None
     noise: Mapping[str, float] | None = None
     problem: str = ""
+    tracer: str = ""
 
     @property
     def is_pending(self) -> bool:
@@ -73,6 +74,8 @@ class FeatureSeries:
 
     def change_of(self, name: str, interval: tuple[int, int]) -> Change:
         before, after = (self.columns[place] for place in interval)
+        if before.tracer != after.tracer:
+            return change(nan, nan)
         return change(
             before.value(name), after.value(name), before.noise_of(name), after.noise_of(name)
         )
@@ -116,6 +119,8 @@ def feature_series(case: Case, results: Results, request: Request) -> FeatureSer
 
 def _column(case: Case, results: Results, request: Request, point: TimePoint, units: str) -> Column:
     structure, features = case.lesion_at(request.lesion_id, point), None
+    pet = case.pet(point)
+    tracer = pet.tracer if pet and request.image == "pet" else ""
     try:
         if structure is None or structure.presence != Presence.PRESENT:
             state = structure.presence if structure else Presence.NOT_ASSESSED
@@ -124,10 +129,9 @@ def _column(case: Case, results: Results, request: Request, point: TimePoint, un
             raise MissingError(f"{point.name} is in {own}, which does not compare with {units}.")
         how = case, structure, request.image, request.settings, request.in_first_frame
         features = results.get(features_task(*how))
-        return Column(
-            point, features, results.get(noise_task(*how)) if request.with_noise else None
-        )
+        noise = results.get(noise_task(*how)) if request.with_noise else None
+        return Column(point, features, noise, tracer=tracer)
     except PendingError:
-        return Column(point, features)
+        return Column(point, features, tracer=tracer)
     except CaselightError as error:
         return Column(point, problem=str(error))

@@ -8,6 +8,7 @@ from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent
 from PySide6.QtOpenGLWidgets import QOpenGLWidget
 from PySide6.QtWidgets import QMainWindow, QStackedWidget, QTabWidget
 
+from caselight.models.discovery import catalogue
 from caselight.ui.canvas.drawer import napari_draws
 from caselight.ui.commands import Command, CommandAction
 from caselight.ui.hand_over.commands import napari_commands
@@ -30,6 +31,10 @@ class MainWindow(QMainWindow):
     def __init__(self) -> None:
         super().__init__()
         self.workbench = workbench = Workbench(self)
+        # Importing the plugins now spares the first case a pause.
+        workbench.jobs.submit(
+            "Finding models", lambda _: catalogue(), lambda _: None, interactive=True
+        )
         self.opener = Opener(workbench, self)
         self.notices, self.status = NoticeBar(), StatusBar(workbench)
         self.workspaces = [kind(workbench) for kind in WORKSPACES]

@@ -19,11 +19,11 @@ WORKSPACES: tuple[type[Workspace], ...] = (PetCtWorkspace, SlidesWorkspace, Coho
 
 PLACES = (
     Place(Area.LeftDockWidgetArea, (CasePanel, ClinicalPanel, RegistrationPanel), (260, 600)),
-    Place(Area.RightDockWidgetArea, (RiskPanel,), (350, 290)),
+    Place(Area.RightDockWidgetArea, (RiskPanel,), (350, 330)),
     Place(
         Area.RightDockWidgetArea,
         (MeasurementsPanel, RadiomicsPanel, PatchPanel, RegionsPanel),
-        (350, 340),
+        (350, 300),
     ),
     Place(Area.BottomDockWidgetArea, (TimelinePanel,), (750, 135)),
 )

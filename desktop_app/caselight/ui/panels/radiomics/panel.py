@@ -81,6 +81,8 @@ class RadiomicsPanel(Panel):
         )
         facts = lesion.name if lesion else "", series.units, frame, title and f"Δ is {title}"
         problems = [column.problem for column in series.columns if column.problem][:1]
+        if len({column.tracer for column in series.columns if column.features}) > 1:
+            problems.append("Scans of different tracers are not compared.")
         about = ". ".join([" · ".join(filter(None, facts)), *problems])
         self.subject.setText(about if lesion else "Draw or select a structure.")
         self._show_detail(series, results)

@@ -23,11 +23,12 @@ class FeatureTable(QTreeWidget):
         self.rows: dict[str, QTreeWidgetItem] = {}
         self._shown: Any = None
         self._search = ""
-        self.setIndentation(9)
+        self.setIndentation(0)
         self.setMinimumHeight(120)
-        self.setUniformRowHeights(True)
+        self.setWordWrap(True)
+        self.setTextElideMode(Qt.TextElideMode.ElideNone)
         self.header().setStretchLastSection(False)
-        self.header().setDefaultSectionSize(self.fontMetrics().horizontalAdvance("−0.0000") + 4)
+        self.header().setDefaultSectionSize(self.fontMetrics().horizontalAdvance("0.00000") + 3)
 
     @property
     def selected_name(self) -> str:
