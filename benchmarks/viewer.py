@@ -75,7 +75,8 @@ def our_window():
     return prepare_application(), User(WINDOW)
 
 
-def our_scrolling(path):
+def our_scrolling(path, canvas=""):
+    os.environ["CASELIGHT_CANVAS"] = canvas
     application, user = our_window()
     user.drop(path)
     user.settle()
@@ -167,6 +168,8 @@ def main():
         for count in STRUCTURE_COUNTS:
             ours = Timing(**apart(our_scrolling, folder / f"{count}.caselight"))
             report(f"Scrolling, {count} structures", ours, "napari, 10 structures", peer)
+        ours = Timing(**apart(our_scrolling, folder / "10.caselight", "napari"))
+        report("Scrolling, 10 structures, napari's canvas", ours, "napari, 10 structures", peer)
         starts = ([launch_time(which) for _ in range(3)] for which in ("ours", "napari"))
         ours, peer = (sorted(runs, key=lambda run: run.wall_s)[1] for runs in starts)
         report("Launch to a usable window", ours, "napari", peer)

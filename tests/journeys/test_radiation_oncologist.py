@@ -25,6 +25,7 @@ from tests.ui.contouring import (
     export,
     go_to,
     menu,
+    name_file,
     named,
     options,
     verdicts,
@@ -46,6 +47,7 @@ def test_a_working_day(user, truth, demo_folder, tmp_path):
     read_the_changes(user, truth)
     survive_a_power_cut(user)
     export_for_planning(user, tmp_path)
+    write_the_report(user, tmp_path / "board.pdf")
 
 
 def true_region(truth, name, scan=0):
@@ -227,3 +229,11 @@ def export_for_planning(user, tmp_path):
     ct = user.case.anatomy(pre)
     read = {s.name: s.region for s in read_structures(tmp_path / "plan.dcm", ct.grid, ct.uid)}
     assert read == {s.name: onto_grid(s.region, ct.grid) for s in user.case.structures_at(pre)}
+
+
+def write_the_report(user, path):
+    user.focus()
+    name_file(user, path)
+    user.choose("File", "Write a report…")
+    user.settle()
+    assert user.notice.startswith("Wrote board.pdf.") and path.read_bytes().startswith(b"%PDF")

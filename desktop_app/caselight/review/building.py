@@ -40,6 +40,10 @@ def build_case(paths: Sequence[Path], recipe: Recipe, progress: Progress = SILEN
     """Naming slides together with a patient's files is what confirms them."""
     record = clinical_record(recipe)
     found = survey_for_case(paths, progress.part(0, 0.3))
+    # A file whose units are given by name is an image, however few its values.
+    named = tuple(each for each in found.label_maps if each.paths[0].name in recipe.units)
+    masks = tuple(each for each in found.label_maps if each not in named)
+    found = replace(found, series=found.series + named, label_maps=masks)
     for series in found.unstated:
         name = series.paths[0].name
         if not (units := recipe.units.get(name) or recipe.units.get("")):

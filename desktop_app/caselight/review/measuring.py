@@ -21,7 +21,7 @@ from caselight.review.aligning import (
     warped_region_task,
     warped_volume_task,
 )
-from caselight.review.images import volume_task
+from caselight.review.images import measurable_volume_task
 from caselight.review.results import Results, Task
 from caselight.runtime.errors import MissingError
 from caselight.runtime.progress import Progress
@@ -195,7 +195,7 @@ def _region_task(case: Case, structure: Structure, in_first_frame: bool) -> Task
 def _image_task(case: Case, point: TimePoint, series: Series, in_first_frame: bool) -> Task[Volume]:
     """Warped, an image takes the grid of the first time point's image of its own kind."""
     if not (in_first_frame and (registration := registration_of(case, point))):
-        return volume_task(series)
+        return measurable_volume_task(series)
     first = case.timeline[0]
     like = case.pet(first) if series.uid == point.pet_uid else case.anatomy(first)
     grid = usable_grid(like or case.contouring_series(first))
