@@ -89,8 +89,17 @@ def run(python: str, *arguments: str, **variables: str) -> str:
 
 
 def time_apart(python: str, program: str, threads: int) -> list[Timing]:
-    output = run(python, __file__, program, **dict.fromkeys(THREAD_VARIABLES, str(threads)))
+    variables = dict.fromkeys(THREAD_VARIABLES, str(threads))
+    output = run(python, __file__, program, str(threads), **variables)
     return [Timing(*pair) for pair in json.loads(output)]
+
+
+def hold_to_cores(count: int) -> None:
+    """pictologics builds the convex hull on an extra thread, whatever the variables say."""
+    if sys.platform == "linux":
+        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-count:])
+    else:
+        print("Only Linux holds each program to its cores: compare CPU times.", file=sys.stderr)
 
 
 def time_first_results() -> None:
@@ -120,6 +129,7 @@ def main() -> None:
 
 if __name__ == "__main__":
     if len(sys.argv) > 1:
+        hold_to_cores(int(sys.argv[2]))
         jobs = {"caselight": caselight_job, "pictologics": pictologics_job}
         print(json.dumps(time_here(jobs[sys.argv[1]])))
     else:
