@@ -14,16 +14,18 @@ from caselight.runtime.parallel import kernel
 
 @kernel(error_model="numpy")
 def assign_levels(
-    intensities: Array, kept: Array, start: float, width: float, count: int, levels: Array
+    spans: Array, intensities: Array, start: float, width: float, count: int, levels: Array
 ) -> None:
-    """Fill the inside of ``levels``, which is still three-dimensional."""
-    for z in range(kept.shape[0]):
-        for y in range(kept.shape[1]):
-            for x in range(kept.shape[2]):
-                steps = (intensities[z, y, x] - start) / width
-                steps = steps if steps > 0 else 0.0
-                steps = steps if steps < count - 1 else count - 1.0
-                levels[z + 1, y + 1, x + 1] = np.int32(steps) + 1 if kept[z, y, x] else 0
+    """``intensities`` holds the spans' voxels, one after another."""
+    done = 0
+    for span in range(len(spans)):
+        source, target = intensities[done:], levels[spans[span, 0] : spans[span, 1]]
+        for x in range(len(target)):
+            steps = (source[x] - start) / width
+            steps = steps if steps > 0 else 0.0
+            steps = steps if steps < count - 1 else count - 1.0
+            target[x] = np.int32(steps) + 1
+        done += len(target)
 
 
 @kernel()
@@ -72,21 +74,24 @@ def join_links(links: Array, offset: int, parents: Array) -> None:
 
 
 @kernel()
-def measure_zones(spans: Array, levels: Array, parents: Array, depths: Array, zones: Array) -> int:
-    """Fill rows of level, size and least depth, and turn ``parents`` into zone numbers."""
+def measure_zones(
+    spans: Array, levels: Array, parents: Array, depths: Array, zones: tuple[Array, Array, Array]
+) -> int:
+    """Fill in each zone's level, size and least depth, and turn ``parents`` into zone numbers."""
+    zone_levels, sizes, least_depths = zones
     found = np.uint32(0)
     for span in range(len(spans)):
         position, stop = spans[span, 0], spans[span, 1]
         while position < stop:
-            parent, depth = parents[position], np.uint32(depths[position])
-            zones[0, found], zones[1, found], zones[2, found] = levels[position], 0, depth
+            parent, depth = parents[position], depths[position]
+            zone_levels[found], sizes[found], least_depths[found] = levels[position], 0, depth
             # A first voxel is its own parent, so it reads back the new number.
             parents[position] = found
             zone = parents[parent]
             parents[position] = zone
             found = np.uint32(found + (parent == position))
-            zones[1, zone] += 1
-            zones[2, zone] = min(zones[2, zone], depth)
+            sizes[zone] += 1
+            least_depths[zone] = min(least_depths[zone], depth)
             position += np.uint64(1)
     return int(found)
 

@@ -19,9 +19,8 @@ class Distribution:
     counts: Array
 
     @classmethod
-    def of(cls, image: Array, mask: Array) -> "Distribution":
-        ordered = image[mask]
-        ordered.sort()
+    def of(cls, intensities: Array) -> "Distribution":
+        ordered = np.sort(intensities)
         starts = np.concatenate(([0], np.flatnonzero(ordered[1:] != ordered[:-1]) + 1))
         return cls(ordered[starts].astype(float), np.diff(starts, append=float(len(ordered))))
 

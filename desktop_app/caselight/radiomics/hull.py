@@ -30,8 +30,8 @@ class Hull:
     volume_mm3: float
 
 
-def convex_hull(bordered_mask: Array, steps_mm: Array) -> Hull:
-    voxels = _corner_voxels(bordered_mask)
+def convex_hull(bordered_mask: Array, spans: Array, steps_mm: Array) -> Hull:
+    voxels = _corner_voxels(spans, *bordered_mask.shape)
     points = _exposed_faces(voxels, bordered_mask)
     # The outermost first, so that few faces are built only to be removed.
     spread = points / bordered_mask.shape - 1
@@ -48,11 +48,11 @@ def convex_hull(bordered_mask: Array, steps_mm: Array) -> Hull:
     )
 
 
-def _corner_voxels(mask: Array) -> Array:
+def _corner_voxels(spans: Array, slices: int, rows: int, columns: int) -> Array:
     """Voxels that may be corners of the hull: the ends of rows, where they bulge outwards."""
-    ends = np.full((2, *np.add(mask.shape[:2], 2 * _REACH)), -(2**20), np.int32)
+    ends = np.full((2, slices + 2 * _REACH, rows + 2 * _REACH), -(2**20), np.int32)
     corners = np.empty((ends.size, 3), np.int64)
-    return corners[: _find_corners(mask, ends, corners)]
+    return corners[: _find_corners(spans.view(np.int64), slices, rows, columns, ends, corners)]
 
 
 def _exposed_faces(voxels: Array, mask: Array) -> Array:
@@ -63,17 +63,15 @@ def _exposed_faces(voxels: Array, mask: Array) -> Array:
 
 
 @kernel()
-def _find_corners(mask: Array, ends: Array, corners: Array) -> int:
+def _find_corners(
+    spans: Array, slices: int, rows: int, columns: int, ends: Array, corners: Array
+) -> int:
     """``ends`` gets minus the first x and the last x of each row, so both bulge upwards."""
-    slices, rows, columns = mask.shape
-    for z in range(slices):
-        for y in range(rows):
-            first, last = columns, 0
-            for x in range(columns):
-                first = min(first, x if mask[z, y, x] else columns)
-                last = max(last, x if mask[z, y, x] else 0)
-            if last:
-                ends[0, z + _REACH, y + _REACH], ends[1, z + _REACH, y + _REACH] = -first, last
+    for span in range(len(spans)):
+        row, first = divmod(spans[span, 0], columns)
+        z, y = row // rows + _REACH, row % rows + _REACH
+        ends[0, z, y] = max(ends[0, z, y], -first)
+        ends[1, z, y] = spans[span, 1] - 1 - row * columns
     found = 0
     for side in range(2):
         for z in range(_REACH, slices + _REACH):

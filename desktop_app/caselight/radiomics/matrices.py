@@ -1,7 +1,7 @@
 """The texture matrices of a region. Each is built once, whichever definitions read it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
 
@@ -57,13 +57,15 @@ class _Walk:
 
 @dataclass(frozen=True, eq=False)
 class Matrices:
-    """``levels`` and the morphological ``mask`` have a border of zeros along the axes in use.
+    """``levels`` has a border of zeros along the axes in use.
 
+    ``spans`` cover its other voxels, and ``mask_spans`` those of the morphological mask.
     ``in_plane`` joins voxels only within their slice, which merges the slices' matrices.
     """
 
     levels: Array
-    mask: Array
+    spans: Array
+    mask_spans: Array
     level_count: int
     in_plane: bool = False
 
@@ -72,17 +74,22 @@ class Matrices:
         bins = Binning.over(sample, sample.settings.bins, MOST_GREY_LEVELS)
         levels = np.zeros(sample.bordered_mask.shape, np.uint16)
         start = bins.start - EDGE_SLACK * bins.width
-        counting.assign_levels(
-            sample.intensities, sample.kept, start, bins.width, bins.count, levels
-        )
-        return cls(levels, sample.bordered_mask, bins.count)
+        spans, intensities = sample.kept_spans, sample.kept_intensities
+        counting.assign_levels(spans, intensities, start, bins.width, bins.count, levels.ravel())
+        return cls(levels, spans, sample.spans, bins.count)
 
     def merged_slices(self) -> "Matrices":
-        return Matrices(self.levels, self.mask, self.level_count, in_plane=True)
+        return replace(self, in_plane=True)
 
     def slices(self) -> Iterator["Matrices"]:
-        for z in np.flatnonzero(self.levels.any((1, 2))):
-            yield Matrices(self.levels[z : z + 1], self.mask[z : z + 1], self.level_count, True)
+        parts = self._by_slice(self.spans), self._by_slice(self.mask_spans)
+        for levels, spans, mask_spans in zip(self.levels, *parts, strict=True):
+            if len(spans):
+                yield Matrices(levels[None], spans, mask_spans, self.level_count, in_plane=True)
+
+    def _by_slice(self, spans: Array) -> list[Array]:
+        slices, positions = np.divmod(spans, self.levels[0].size)
+        return np.split(positions, slices[:, 0].searchsorted(range(1, len(self.levels))))
 
     @property
     def directions(self) -> Array:
@@ -130,16 +137,12 @@ class Matrices:
         reach = (0,) if self.in_plane else (-1, 0, 1)
         firsts = self._offsets(np.array(list(product(reach, (-1, 0, 1), (-1,)))))
         flat, packed = self.levels.ravel(), np.empty(self.levels.shape[2], np.uint32)
-        counting.count_neighbourhoods(self._spans, flat, firsts, packed, tones, dependence)
+        counting.count_neighbourhoods(self.spans, flat, firsts, packed, tones, dependence)
         return tones, dependence
 
     @cached_property
-    def _spans(self) -> Array:
-        return _spans_of(self.levels > 0)
-
-    @cached_property
     def _voxel_count(self) -> int:
-        return int(np.diff(self._spans).sum())
+        return int((self.spans[:, 1] - self.spans[:, 0]).sum())
 
     def _offsets(self, steps: Array) -> Array:
         return np.asarray(steps @ self.levels.strides // self.levels.itemsize)
@@ -155,24 +158,26 @@ class Matrices:
         )
         links, offsets = np.empty(self._voxel_count, np.uint32), self._offsets(self.directions)
         for offset, pairs, longer in zip(offsets.tolist(), walk.pairs, walk.longer, strict=True):
-            found = counting.count_pairs(self._spans, flat, flat[offset:], pairs, links)
+            found = counting.count_pairs(self.spans, flat, flat[offset:], pairs, links)
             recent = np.zeros((2 ** offset.bit_length(), 2), np.uint32)
             counting.count_runs(links[:found], offset, flat, recent, longer)
             counting.join_links(links[:found], offset, walk.parents)
         return walk
 
     @cached_property
-    def _zones(self) -> Array:
-        zones = np.empty((3, self._voxel_count), np.uint32)
+    def _zones(self) -> list[Array]:
+        """Each zone's level, size and least depth."""
+        room = self._voxel_count
+        zones = np.empty(room, np.uint16), np.empty(room, np.uint32), np.empty(room, np.uint16)
         flat, depths = self.levels.ravel(), self._depths().ravel()
-        found = counting.measure_zones(self._spans, flat, self._walk.parents, depths, zones)
-        return zones[:, :found]
+        found = counting.measure_zones(self.spans, flat, self._walk.parents, depths, zones)
+        return [column[:found] for column in zones]
 
     def _depths(self) -> Array:
         """City-block steps to the outside of the morphological mask."""
-        slices, rows, columns = self.mask.shape
-        depths = np.zeros(self.mask.shape, np.uint16)
-        counting.measure_row_depths(_spans_of(self.mask), depths.ravel())
+        slices, rows, columns = self.levels.shape
+        depths = np.zeros(self.levels.shape, np.uint16)
+        counting.measure_row_depths(self.mask_spans, depths.ravel())
         counting.spread_depths(depths)
         if not self.in_plane:
             counting.spread_depths(depths.reshape(1, slices, rows * columns))
@@ -188,8 +193,3 @@ class Matrices:
         counts = np.zeros((self.level_count + 1, len(found)), np.uint32)
         counting.tally(levels, sizes, columns, counts)
         return SizeMatrices(counts[None, 1:] * 1.0, found * 1.0, self._voxel_count)
-
-
-def _spans_of(bordered_mask: Array) -> Array:
-    flat = bordered_mask.ravel()
-    return (np.flatnonzero(flat[1:] != flat[:-1]) + 1).astype(np.uint64).reshape(-1, 2)

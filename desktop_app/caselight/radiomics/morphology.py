@@ -25,7 +25,7 @@ _POINT = "One voxel has no axes."
 def morphology(sample: Sample) -> Results:
     steps = sample.steps_mm
     area, volume = mesh_area_and_volume(sample.bordered_mask, steps)
-    hull = convex_hull(sample.bordered_mask, steps)
+    hull = convex_hull(sample.bordered_mask, sample.spans, steps)
     vertices = hull.vertices @ steps
     centre, weighted_centre, radii, principal_axes = _moments(sample)
     least, minor, major = radii.tolist()
@@ -82,37 +82,51 @@ def _with_intensity(sample: Sample, volume: float, shift: Array) -> Results:
 
 def _moments(sample: Sample) -> tuple[Array, Array, Array, Array]:
     """The plain and weighted centres as indices; the semi-axes in mm, rising, and their axes."""
-    mask = sample.region.mask
-    sums = np.empty((5, *mask.shape[:2]))
-    _sum_rows(np.ascontiguousarray(mask), sample.kept, sample.intensities, sums)
-    count, x_sum, x_squares, weight, weighted_x = sums.reshape(5, -1)
-    rows = np.indices(mask.shape[:2], float).reshape(2, -1)
-    voxels = count.sum()
-    centre = np.append(rows @ count, x_sum.sum()) / voxels
-    weighted_centre = np.append(rows @ weight, weighted_x.sum()) / (weight.sum() or math.nan)
-    products = np.empty((3, 3))
-    products[:2, :2] = (rows * count) @ rows.T
-    products[2] = products[:, 2] = np.append(rows @ x_sum, x_squares.sum())
-    covariance = (products - voxels * np.outer(centre, centre)) / max(voxels - 1, 1)
+    _, rows, columns = sample.bordered_mask.shape
+    products, weighted = np.zeros((4, 4)), np.zeros(4)
+    _sum_products(sample.spans.view(np.int64), rows, columns, products)
+    kept_spans = sample.kept_spans.view(np.int64)
+    _sum_weighted(kept_spans, rows, columns, sample.kept_intensities, weighted)
+    voxels = products[3, 3]
+    centre, weighted_centre = products[3, :3] / voxels, weighted[:3] / (weighted[3] or math.nan)
+    covariance = (products[:3, :3] - voxels * (centre[:, None] * centre)) / max(voxels - 1, 1)
     variances, axes = np.linalg.eigh(sample.steps_mm.T @ covariance @ sample.steps_mm)
     variances[variances < 1e-10 * variances[-1]] = 0
     return centre, weighted_centre, 2 * np.sqrt(variances), axes.T
 
 
+@kernel()
+def _sum_products(spans: Array, rows: int, columns: int, products: Array) -> None:
+    """Sum the outer product of (z, y, x, 1) with itself over the voxels."""
+    for span in range(len(spans)):
+        z, y, x, length = _locate(spans, span, rows, columns)
+        middle = (float(z), float(y), x + (length - 1) / 2, 1.0)
+        for i in range(4):
+            for j in range(4):
+                products[i, j] += length * middle[i] * middle[j]
+        products[2, 2] += (length**3 - length) / 12
+
+
 @kernel(fastmath={"reassoc"})
-def _sum_rows(mask: Array, kept: Array, intensities: Array, sums: Array) -> None:
-    for z in range(mask.shape[0]):
-        for y in range(mask.shape[1]):
-            count = x_sum = x_squares = 0
-            weight = weighted_x = 0.0
-            for x in range(mask.shape[2]):
-                inside = 1 if mask[z, y, x] else 0
-                intensity = intensities[z, y, x]
-                intensity = intensity if kept[z, y, x] else 0.0
-                count += inside
-                x_sum += inside * x
-                x_squares += inside * x * x
-                weight += intensity
-                weighted_x += intensity * x
-            sums[0, z, y], sums[1, z, y], sums[2, z, y] = count, x_sum, x_squares
-            sums[3, z, y], sums[4, z, y] = weight, weighted_x
+def _sum_weighted(spans: Array, rows: int, columns: int, intensities: Array, sums: Array) -> None:
+    """Sum (z, y, x, 1) over the voxels, each times its intensity."""
+    done = 0
+    for span in range(len(spans)):
+        z, y, x, length = _locate(spans, span, rows, columns)
+        row, weight, weighted_x = intensities[done:], 0.0, 0.0
+        for k in range(length):
+            weight += row[k]
+            weighted_x += row[k] * (x + k)
+        sums[0] += weight * z
+        sums[1] += weight * y
+        sums[2] += weighted_x
+        sums[3] += weight
+        done += length
+
+
+@kernel()
+def _locate(spans: Array, span: int, rows: int, columns: int) -> tuple[int, int, int, int]:
+    """A span's first voxel, as an index of the mask without its border, and its length."""
+    row, x = divmod(spans[span, 0], columns)
+    z, y = divmod(row, rows)
+    return z - 1, y - 1, x - 1, spans[span, 1] - spans[span, 0]

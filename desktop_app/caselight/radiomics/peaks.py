@@ -29,7 +29,7 @@ def local_intensity(sample: Sample) -> Results:
     """The sphere may leave the region. What lies outside the image is not counted."""
     if not _is_coarse_enough(sample.region.grid):
         raise UndefinedError(f"The sphere holds more than {_MOST_SPHERE_VOXELS:,} voxels.")
-    brightest = sample.intensities[sample.kept] == sample.distribution.values[-1]
+    brightest = sample.kept_intensities == sample.distribution.values[-1]
     reach = peak_reach(sample.region.grid)
     sphere = sample.distances_mm(reach) <= _RADIUS_MM
     z, y = np.nonzero(np.any(sphere, axis=2))

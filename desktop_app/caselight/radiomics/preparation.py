@@ -33,23 +33,37 @@ class Sample:
     kept: Array
     settings: RadiomicsSettings
 
-    @cached_property
+    @property
     def intensities(self) -> Array:
         """The image over the region's box."""
-        return np.ascontiguousarray(self.surround[self.box])
+        return self.surround[self.box]
+
+    @cached_property
+    def kept_intensities(self) -> Array:
+        """In the order of ``kept_spans``."""
+        return np.asarray(self.intensities[self.kept])
 
     @cached_property
     def distribution(self) -> Distribution:
-        if not self.kept.any():
+        if not self.kept_intensities.size:
             raise UndefinedError("No voxel of the region has an intensity in the range analysed.")
-        return Distribution.of(self.intensities, self.kept)
+        return Distribution.of(self.kept_intensities)
 
     @cached_property
     def bordered_mask(self) -> Array:
         """The region's mask with one empty voxel all round."""
-        bordered = np.zeros(np.add(self.region.mask.shape, 2), bool)
-        bordered[1:-1, 1:-1, 1:-1] = self.region.mask
-        return bordered
+        return _bordered(self.region.mask)
+
+    @cached_property
+    def spans(self) -> Array:
+        """The start and stop, in the flat ``bordered_mask``, of each unbroken stretch along x."""
+        return _spans_of(self.bordered_mask)
+
+    @cached_property
+    def kept_spans(self) -> Array:
+        if self.kept_intensities.size == self.region.voxel_count:
+            return self.spans
+        return _spans_of(_bordered(self.kept))
 
     @property
     def steps_mm(self) -> Array:
@@ -90,6 +104,17 @@ def prepare(volume: Volume, region: Region, margin: Array, settings: RadiomicsSe
     return Sample(region, surround, box, _resegment(surround[box], region.mask, settings), settings)
 
 
+def _bordered(mask: Array) -> Array:
+    bordered = np.zeros([size + 2 for size in mask.shape], bool)
+    bordered[1:-1, 1:-1, 1:-1] = mask
+    return bordered
+
+
+def _spans_of(bordered_mask: Array) -> Array:
+    flat = bordered_mask.ravel()
+    return ((flat[1:] != flat[:-1]).nonzero()[0] + 1).view(np.uint64).reshape(-1, 2)
+
+
 def _require_room(voxels: float) -> None:
     if voxels > _MOST_BOX_VOXELS:
         raise UndefinedError(
@@ -114,7 +139,8 @@ def _analysis_grid(grid: Grid, settings: RadiomicsSettings) -> Grid:
 
 
 def _resegment(intensities: Array, mask: Array, settings: RadiomicsSettings) -> Array:
-    kept: Array = np.logical_and(mask, np.isfinite(intensities), order="C")
+    kept: Array = np.isfinite(intensities, order="C")
+    kept &= mask
     low, high = settings.intensity_range
     if low is not None:
         kept &= intensities >= low
