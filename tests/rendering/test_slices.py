@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
+from skimage.measure import points_in_poly
 
 from caselight.contours.region import Region
 from caselight.imaging.geometry import Grid, as_vector
@@ -60,6 +61,18 @@ def test_an_outline_passes_through_the_faces_of_its_voxels(seed, is_oblique, ori
         [*corners.min(0), *corners.max(0)], abs=1e-3
     )
     assert not outline(region, plane_through(grid, orientation, grid.origin_mm))
+
+
+@given(st.integers(0, 10**6), st.booleans(), st.sampled_from(Orientation))
+def test_an_outline_encloses_just_the_regions_voxels_on_that_slice(seed, is_oblique, orientation):
+    random = np.random.default_rng(seed)
+    grid = random_grid(random, is_oblique)
+    mask = random.random(grid.shape) < 0.4
+    plane = plane_through(grid, orientation, grid.to_patient(random.integers(0, 14, 3)))
+    on_slice = np.abs(plane.height_of(centres(grid))) < 0.01
+    flat = plane.flatten(centres(grid)[on_slice])
+    lines = outline(Region.from_mask(grid, mask), plane)
+    assert (sum(points_in_poly(flat, line) for line in lines) % 2 == mask[on_slice]).all()
 
 
 @given(st.integers(0, 10**6), st.sampled_from(range(0, 360, 10)))

@@ -102,7 +102,9 @@ class RadiomicsPanel(Panel):
         about = describe(name, series.units)
         facts = about.unit, about.ibsi_id and f"IBSI {about.ibsi_id}"
         self.meaning.setText(
-            "\n".join(filter(None, (about.definition, " · ".join(filter(None, facts)))))
+            "\n".join(
+                filter(None, (about.label, about.definition, " · ".join(filter(None, facts))))
+            )
         )
         try:
             results.get(PLOTTING)

@@ -67,11 +67,7 @@ class SlicePane(Pane):
     def paint_region(
         self, painter: QPainter, region: Region, shade: QColor, width: float, is_dashed: bool
     ) -> None:
-        assert self.plane
-        if id(region) not in self._outlines:
-            lines = [polygon_of(line) for line in outline(region, self.plane)]
-            self._outlines[id(region)] = region, lines
-        if lines := self._outlines[id(region)][1]:
+        if lines := self._outline_of(region):
             style = Qt.PenStyle.DashLine if is_dashed else Qt.PenStyle.SolidLine
             self._paint_lines(painter, lines, pen(shade, width, style))
 
@@ -132,6 +128,13 @@ class SlicePane(Pane):
         self._tools.current.leave()
         self.workbench.pointed_at.emit("")
 
+    def _outline_of(self, region: Region) -> list[QPolygonF]:
+        if (known := self._outlines.get(id(region))) is None:
+            assert self.plane
+            lines = [polygon_of(line) for line in outline(region, self.plane)]
+            known = self._outlines[id(region)] = region, lines
+        return known[1]
+
     def _paint_lines(self, painter: QPainter, lines: Iterable[QPolygonF], line_pen: QPen) -> None:
         painter.save()
         painter.setTransform(self.world_to_screen, True)
@@ -148,7 +151,8 @@ class SlicePane(Pane):
         if guide and (guide.time_point_id, guide.lesion_id) == here and not content.is_warped:
             self.paint_region(painter, guide.region, colour("muted"), 1, is_dashed=True)
         for structure in content.structures:
-            if self._tools.current.stands_in_for(structure, self):
+            is_on_slice = self._outline_of(structure.region)
+            if not is_on_slice or self._tools.current.stands_in_for(structure, self):
                 continue
             is_selected = structure.lesion_id == self.workbench.selection.lesion_id
             shade = QColor(*structure.colour)
