@@ -1,7 +1,8 @@
 """The convex hull of a mask's mesh.
 
 Its vertices lie on a lattice of half voxels, so the arithmetic is exact. Qhull must allow for
-rounding among so many coplanar points, and takes several times as long.
+rounding among so many coplanar points, and takes several times as long. A point's height
+over a plane is six times a tetrahedron's volume, which 32 bits hold for the largest box allowed.
 """
 
 from dataclasses import dataclass
@@ -17,7 +18,7 @@ _BLOCK = 64
 _SIDES = np.vstack([np.eye(3, dtype=int), -np.eye(3, dtype=int)])
 _COVERS = np.array([[side, *(side + _SIDES[_SIDES @ side == 0])] for side in _SIDES])
 # A tetrahedron in one voxel, in half voxels, and its sides anticlockwise from outside.
-_SEED = np.array([(1.0, 0, 0), (0, 1, 0), (0, 0, 1), (-1, 0, 0)])
+_SEED = np.array([(1, 0, 0), (0, 1, 0), (0, 0, 1), (-1, 0, 0)])
 _SEED_SIDES = np.array([(0, 1, 2), (3, 2, 1), (0, 3, 1), (0, 2, 3)])
 
 
@@ -38,7 +39,7 @@ def convex_hull(bordered_mask: Array, spans: Array, steps_mm: Array) -> Hull:
     points = points[np.argsort(-np.einsum("ij,ij->i", spread, spread))]
     points = np.concatenate([2 * voxels[0] + _SEED, points])
     room = 2 * len(points) + _BLOCK
-    faces, planes = np.empty((room, 3), np.int64), np.zeros((4, room))
+    faces, planes = np.empty((room, 3), np.int64), np.zeros((4, room), np.int32)
     edges = np.empty((3 * room, 2), np.int64)
     count = _wrap(points, _SEED_SIDES, faces, planes, edges)
     return Hull(
@@ -59,7 +60,7 @@ def _exposed_faces(voxels: Array, mask: Array) -> Array:
     """In half voxels. A face with a voxel before it, straight or aslant, is inside the hull."""
     covers = (_COVERS @ mask.strides)[..., None] + voxels @ mask.strides
     side, voxel = np.nonzero(~mask.ravel()[covers].any(1))
-    return np.asarray(2.0 * voxels[voxel] + _SIDES[side])
+    return np.asarray(2 * voxels[voxel] + _SIDES[side])
 
 
 @kernel()
@@ -101,17 +102,13 @@ def _wrap(points: Array, seed: Array, faces: Array, planes: Array, edges: Array)
         loose = 0
         for start in range((count - 1) // _BLOCK * _BLOCK, -1, -_BLOCK):
             # Most blocks hide the point, and this loop alone vectorises.
-            seen = 0
+            seen = False
             for k in range(_BLOCK):
-                f = np.uint64(start + k)
-                seen += planes[0, f] * z + planes[1, f] * y + planes[2, f] * x > planes[3, f]
+                seen |= _sees(z, y, x, planes, np.uint64(start + k))
             if not seen:
                 continue
             for face in range(min(start + _BLOCK, count) - 1, start - 1, -1):
-                if (
-                    planes[0, face] * z + planes[1, face] * y + planes[2, face] * x
-                    > planes[3, face]
-                ):
+                if _sees(z, y, x, planes, np.uint64(face)):
                     count -= 1
                     for k in range(3):
                         edges[loose, 0], edges[loose, 1] = faces[face, k], faces[face, (k + 1) % 3]
@@ -129,11 +126,17 @@ def _wrap(points: Array, seed: Array, faces: Array, planes: Array, edges: Array)
 
 
 @kernel()
+def _sees(z: int, y: int, x: int, planes: Array, face: np.uint64) -> bool:
+    along = planes[0, face] * z + planes[1, face] * y + planes[2, face] * x
+    return bool(np.int32(along - planes[3, face]) > 0)
+
+
+@kernel()
 def _set_face(
     points: Array, a: int, b: int, c: int, face: int, faces: Array, planes: Array
 ) -> None:
     faces[face, 0], faces[face, 1], faces[face, 2] = a, b, c
-    offset = 0.0
+    offset = 0
     for axis in range(3):
         u, v = (axis + 1) % 3, (axis + 2) % 3
         normal = (points[b, u] - points[a, u]) * (points[c, v] - points[a, v])
