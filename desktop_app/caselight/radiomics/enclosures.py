@@ -86,8 +86,10 @@ def _balance(lifted: Array, weights: Array, inverse: Array, reach: Array) -> Non
         for k in range(len(weights)):
             if reach[k] > furthest:
                 far, furthest = k, reach[k]
-            if (reach[k] < nearest) & (weights[k] > 0):
-                near, nearest = k, reach[k]
+            # Two plain comparisons compile without the unpredictable branch of a joint one.
+            weighted_reach = reach[k] if weights[k] > 0 else 4.0
+            if weighted_reach < nearest:
+                near, nearest = k, weighted_reach
         if furthest <= 4 * (1 + 0.9 * _ELLIPSOID_TOLERANCE):
             return
         point = far if furthest - 4 > 4 - nearest else near
