@@ -150,6 +150,7 @@ def concordance(s):
     limit = s.options.get("ymax")
     found = uno_c(s["risk"], s.outcome, limit) if limit else harrell_c(s["risk"], s.outcome)
     counts = {"concordant": found.concordant, "discordant": found.discordant, "tied.x": found.tied}
+    counts |= {"tied.y": found.tied_in_time, "tied.xy": found.tied_in_both}
     return {"c": found.c.value, "se": found.c.se, "counts": counts}
 
 
@@ -247,10 +248,10 @@ def glm(s):
 
 def val_prob(s):
     found = calibration(s["risk"], s.outcome)
-    # R bins the risks for this one figure; the exact AUC has its own entry.
-    assert accuracy.auc(s["risk"], s.outcome).value == pytest.approx(s.expected["c"], abs=2e-3)
+    # rms ranks the risks in bins of 0.0002. The exact AUC has its own entry.
+    bins = np.floor(5000 * s["risk"])
     return dict(zip(("eavg", "e90", "emax"), found.errors, strict=True)) | {
-        "c": s.expected["c"],
+        "c": accuracy.auc(bins, s.outcome).value,
         "brier": accuracy.brier(s["risk"], s.outcome).value,
         "intercept": found.intercept.value,
         "slope": found.slope.value,
@@ -291,7 +292,7 @@ def wilcox_test(s):
 
 # Keys that label a result or describe R's own working.
 LABELS = {"time", "times", "profiles", "groups", "model", "reference", "threshold", "cause"}
-LABELS |= {"written_out_formula_minus_result", "remaining_newton_step", "tied.y", "tied.xy"}
+LABELS |= {"written_out_formula_minus_result", "remaining_newton_step"}
 
 
 def differences(found, expected, path=""):

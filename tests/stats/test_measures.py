@@ -51,7 +51,11 @@ def test_harrell_c_counts_every_usable_pair(seed):
     time, event = outcome.time, outcome.happened
     usable = event[:, None] & ((time[:, None] < time) | ((time[:, None] == time) & ~event))
     expected = (np.sign(score[:, None] - score)[usable].mean() + 1) / 2
-    assert harrell_c(score, outcome).c.value == approx(expected)
+    found = harrell_c(score, outcome)
+    assert found.c.value == approx(expected)
+    together = np.triu(event[:, None] & event & (time[:, None] == time), 1)
+    alike = (score[:, None] == score)[together]
+    assert (found.tied_in_time, found.tied_in_both) == ((~alike).sum(), alike.sum())
 
 
 @given(st.integers(0, 10_000))

@@ -20,6 +20,10 @@ class Concordance:
     concordant: float
     discordant: float
     tied: float
+    """In score alone. These pairs count one half."""
+    tied_in_time: float
+    """Two events at one time, with different scores. They do not count."""
+    tied_in_both: float
 
 
 def harrell_c(score: Array, outcome: Outcome) -> Concordance:
@@ -45,14 +49,21 @@ def _concordance(score: Array, outcome: Outcome, weight: Array) -> Concordance:
     as_event = weight[:, None] * _compare_with_earlier(-moment, rank, np.ones(len(rank)))
     as_survivor = _compare_with_earlier(moment, rank, weight)[:, ::-1]
     concordant, tied, discordant = as_event.sum(axis=0).tolist()
+    in_both = _pairs_alike(moment * len(rank) + rank, weight)
+    simultaneous = _pairs_alike(moment, weight) - in_both, in_both
     if not (pairs := concordant + tied + discordant):
-        return Concordance(Estimate(math.nan), 0, 0, 0)
+        return Concordance(Estimate(math.nan), 0, 0, 0, *simultaneous)
     c = (concordant + tied / 2) / pairs
     influence = (as_event + as_survivor) @ (np.array([1, 0.5, 0]) - c) / pairs
     within = Estimate.normal(c, float(np.linalg.norm(influence)), (0.0, 1.0))
     return Concordance(
-        Estimate(c, within.se, within.low, within.high), concordant, discordant, tied
+        Estimate(c, within.se, within.low, within.high), concordant, discordant, tied, *simultaneous
     )
+
+
+def _pairs_alike(key: Array, weight: Array) -> float:
+    _, group, sizes = np.unique(key, return_inverse=True, return_counts=True)
+    return float(weight @ (sizes[group] - 1) / 2)
 
 
 def _compare_with_earlier(moment: Array, rank: Array, weight: Array) -> Array:
