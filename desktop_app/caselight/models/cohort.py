@@ -16,7 +16,7 @@ from caselight.models.fields import FIELDS
 from caselight.models.inputs import field_of, out_of_range
 from caselight.models.patients import ID_COLUMNS, patient_key
 from caselight.models.record_table import column_for, column_values
-from caselight.models.sample import Sample
+from caselight.models.sample import Sample, higher_grades
 from caselight.models.scoring import Absent, score_model
 from caselight.models.sources import Marker, ScoreOf, SlideBag
 from caselight.runtime.arrays import Array
@@ -52,6 +52,7 @@ class Cohort:
     without_outcome: int = 0
     years_per_unit: float = 1.0
     """What the table's times were multiplied by, for reading other times in the same unit."""
+    grades: Array | None = None
 
     @classmethod
     def of(
@@ -166,13 +167,16 @@ class Cohort:
         if not len(kept):
             counted = "; ".join(f"{reason} ({count})" for reason, count in dropped.most_common(5))
             raise InputError(f"No patient of {self.table.source} can be used: {counted}.")
-        self.outcome[kept].require_events()
+        grades = None if self.grades is None else self.grades[kept]
+        outcome = self.outcome[kept] if grades is None else higher_grades(grades)
+        outcome.require_events()
         return Sample(
             tuple(self.patients[row] for row in kept) if self.patients else (),
             tuple(rows[row] for row in kept.tolist()),
-            self.outcome[kept],
+            outcome,
             dict(dropped),
             self.synthetic or any(situation.synthetic for situation in self.situations),
+            grades,
         )
 
     def _scores(self, source: ScoreOf, progress: Progress) -> list[Any]:

@@ -9,11 +9,20 @@ from caselight.models.contract import Card, Input, Provenance, Values
 from caselight.models.field_kinds import Kind
 from caselight.models.inputs import field_of
 from caselight.runtime.arrays import Array
+from caselight.runtime.errors import InputError
 from caselight.stats.outcome import Outcome
 from caselight.stats.roster import Roster
 
 _BEYOND = 0.1
 """How far past the training values a model still answers, as a share of their range."""
+
+
+def higher_grades(grades: Array) -> Outcome:
+    """Parted at the grade that comes nearest to halving the patients."""
+    levels, counts = np.unique(grades, return_counts=True)
+    if len(levels) < 2:
+        raise InputError("Training on a grade needs patients of at least two grades.")
+    return Outcome(grades > levels[np.abs(counts.cumsum()[:-1] - len(grades) / 2).argmin()])
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -25,6 +34,8 @@ class Sample:
     dropped: Mapping[str, int]
     """How many patients were left out, by reason."""
     synthetic: bool = False
+    grades: Array | None = None
+    """With these, ``outcome`` is ``higher_grades`` of them, for the report's figures."""
 
     def __len__(self) -> int:
         return len(self.rows)

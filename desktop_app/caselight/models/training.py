@@ -121,6 +121,8 @@ class Trainable(ABC):
     """What the fit reads of a cohort beyond the fitted model's inputs and the clinical fields."""
     is_timed: bool = False
     """It is fitted on time to event."""
+    is_graded: bool = False
+    """It is fitted on a grade, which it reads from ``Sample.grades``."""
     choices: Mapping[str, Sequence[str]] = {}
     """Its ``Options.extra`` with their values, the default first; empty for any text."""
     terms_to_type: tuple[str, ...] | None = None

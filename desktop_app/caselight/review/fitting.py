@@ -11,6 +11,7 @@ import numpy as np
 from caselight.models.cohort import Cases, Cohort
 from caselight.models.discovery import MODEL_FILE
 from caselight.models.fields import FIELDS
+from caselight.models.sample import higher_grades
 from caselight.models.saved import write_model
 from caselight.models.training import Fit, HeldOutScore, Options, Trainable
 from caselight.review import validation_exhibits
@@ -91,6 +92,9 @@ def judge(
     """Only held-out scores are judged."""
     tested = ~np.isnan(fit.held_out[0].values)
     said = [*notes, *(f"Left out {n}: {why}." for why, n in fit.sample.dropped.items()), *fit.notes]
+    if fit.sample.grades is not None:
+        least = fit.sample.grades[fit.sample.outcome.happened].min()
+        said.append(f"It learnt every grade. In the figures, the event is {least:g} or higher.")
     validation = _validated(fit, fit.held_out, tested, seed, progress.part(0, 0.6))
     against = None
     if fit.rival:
@@ -138,7 +142,15 @@ def _cohort(
         if not time:
             raise InputError(f"{trainable.id} needs follow-up times. Name the column with --time.")
     elif request.time:
-        raise InputError(f"{trainable.id} is fitted on a yes or no, and takes no --time.")
+        fitted_on = "a grade" if trainable.is_graded else "a yes or no"
+        raise InputError(f"{trainable.id} is fitted on {fitted_on}, and takes no --time.")
+    if trainable.is_graded:
+        known = table.rows(~np.isnan(table.numbers(status)))
+        grades, notes = known.numbers(status), list(table.skipped)
+        cohort = Cohort(
+            known, higher_grades(grades), table.name(status), request.columns, long_tables
+        )
+        return replace(cohort, without_outcome=len(table) - len(known), grades=grades), notes
     rows = complete_rows(table, OutcomeColumns(status, time), {})
     outcome, scale = rows.outcome, 1.0
     notes = [note for note in rows.notes if not note.startswith(f"{rows.dropped} of ")]
@@ -184,6 +196,7 @@ def _held_out_rows(fit: Fit) -> list[dict[str, object]]:
     return [
         {
             "patient_id": sample.patients[row] if sample.patients else None,
+            **({} if sample.grades is None else {"grade": sample.grades[row]}),
             "outcome": int(sample.outcome.status[row]),
             "years": None if sample.outcome.time is None else sample.outcome.time[row],
             **{score.name: score.values[row] for score in scores},

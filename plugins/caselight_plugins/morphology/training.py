@@ -14,6 +14,7 @@ from caselight.runtime.progress import SILENT, Progress
 
 if TYPE_CHECKING:
     from caselight.models.cohort import Cohort
+    from caselight.pathology.mil import Task
 
 _USUAL_HORIZON_YEARS = 5
 
@@ -42,25 +43,35 @@ class AttentionTraining(Trainable):
         if self.is_timed:
             horizon = sample.horizon(options.horizon_years, _USUAL_HORIZON_YEARS)
             times = outcome.times.tolist()
+        labels = outcome.happened if sample.grades is None else sample.grades
         labelled = [
-            LabelledBag(patient, row[SLIDES], float(happened), time)
-            for patient, row, happened, time in zip(
-                sample.patients, sample.rows, outcome.happened, times, strict=True
+            LabelledBag(patient, row[SLIDES], float(label), time)
+            for patient, row, label, time in zip(
+                sample.patients, sample.rows, labels, times, strict=True
             )
         ]
-        trained = train(
-            labelled, "survival" if self.is_timed else "class", options.seed, progress.part(0.8, 1)
-        )
+        task: Task = "survival" if self.is_timed else "grade" if self.is_graded else "class"
+        trained = train(labelled, task, options.seed, progress.part(0.8, 1))
         saved = saved_training(
             trained, cohort.endpoint, sample.synthetic, options.title, chosen["specimen"]
         )
         model = self.restore(replace(saved, diagnoses=cohort.diagnoses(options.diagnosis)))
-        score = HeldOutScore("score", trained.held_out, None if self.is_timed else trained.held_out)
-        method = {"method": "five-fold cross-validation by patient"}
+        score = HeldOutScore(
+            "score", trained.held_out, trained.held_out if task == "class" else None
+        )
+        method: dict[str, object] = {"method": "five-fold cross-validation by patient"}
+        if self.is_graded:
+            method["concordance"] = trained.validation.value
         return Fit(model, sample, (score,), method, horizon, options.threshold)
 
     def restore(self, saved: SavedModel) -> FittedSlideModel:
         return FittedSlideModel(saved)
+
+
+class GradeAttentionTraining(AttentionTraining):
+    id = "morphology-grade"
+    outcome_columns = ("grade",)
+    is_graded = True
 
 
 class SurvivalAttentionTraining(AttentionTraining):

@@ -19,6 +19,7 @@ _TITLES = {
     "cox": "Cox regression",
     "serial-pet": "Serial radiomics, with feature selection",
     "morphology": "Slide attention, on a yes or no",
+    "morphology-grade": "Slide attention, on a grade",
     "morphology-survival": "Slide attention, on time to event",
 }
 

@@ -89,6 +89,9 @@ class FitPage(AnalysisPage):
                 self._long_columns = columns
                 self.offer(found)
 
+    def outcome_kinds(self) -> tuple[Kind, ...]:
+        return NUMERIC if self.trainable.is_graded else super().outcome_kinds()
+
     def offer(self, found: StudyTable) -> None:
         self.terms.offer(predictors(found, (*NUMERIC, Kind.CATEGORY)))
         self.mapping.ask(found, needs.mappable(self.trainable, to_fit=True), self._long_columns)
@@ -161,6 +164,7 @@ class FitPage(AnalysisPage):
         for name, field in self.options.items():
             self._options_form.addRow(name.capitalize(), field)
         if found := self.session.found:
+            self.outcome.offer(found.columns(self.outcome_kinds()))
             self.offer(found)
 
     def _choose_long_tables(self) -> None:
