@@ -53,5 +53,6 @@ class Binning:
     def counts(self, voxels: Distribution) -> Array:
         """The number of voxels in each bin."""
         ends = voxels.values.searchsorted(self.inner_edges)
-        below = np.where(ends > 0, voxels.cumulative[ends - 1], 0)
-        return np.diff(below, prepend=0, append=voxels.size)
+        below = np.zeros(self.count + 1)
+        below[1:-1], below[-1] = voxels.cumulative[ends - 1] * (ends > 0), voxels.size
+        return below[1:] - below[:-1]

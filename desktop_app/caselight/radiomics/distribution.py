@@ -21,12 +21,13 @@ class Distribution:
     @classmethod
     def of(cls, intensities: Array) -> "Distribution":
         ordered = np.sort(intensities)
-        starts = np.concatenate(([0], np.flatnonzero(ordered[1:] != ordered[:-1]) + 1))
-        return cls(ordered[starts].astype(float), np.diff(starts, append=float(len(ordered))))
+        changes = (ordered[1:] != ordered[:-1]).nonzero()[0] + 1
+        edges = np.concatenate(([0], changes, [len(ordered)]))
+        return cls(ordered[edges[:-1]].astype(float), (edges[1:] - edges[:-1]).astype(float))
 
     @cached_property
     def cumulative(self) -> Array:
-        return np.cumsum(self.counts)
+        return self.counts.cumsum()
 
     @property
     def size(self) -> int:

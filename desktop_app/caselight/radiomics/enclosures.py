@@ -37,7 +37,8 @@ def smallest_ellipsoid_radii(points: Array) -> Array:
     """Khachiyan's method to IBSI's tolerance, on a working set that gains the points left out."""
     centred = points - points.mean(0)
     colouring = np.linalg.cholesky(centred.T @ centred / len(points))
-    lifted = np.vstack([np.linalg.inv(colouring) @ centred.T, np.ones(len(points))])
+    lifted = np.ones((4, len(points)))
+    lifted[:3] = np.linalg.inv(colouring) @ centred.T
     # With unit covariance, the hull holds a ball of the inverse of its largest radius.
     working = _OCTAHEDRON.copy()
     working[:3] /= np.sqrt(np.einsum("ij,ij->j", lifted, lifted).max())
@@ -47,9 +48,9 @@ def smallest_ellipsoid_radii(points: Array) -> Array:
         reach = np.einsum("ij,ij->j", inverse @ lifted, lifted)
         if reach.max() <= 4 * (1 + _ELLIPSOID_TOLERANCE):
             break
-        outside = np.argsort(reach)[-_JOINING:]
-        working = np.ascontiguousarray(np.hstack([working[:, weights > 0], lifted[:, outside]]))
-        weights = np.append(weights[weights > 0], np.zeros(len(outside)))
+        staying, outside = weights > 0, reach.argsort()[-_JOINING:]
+        working = np.concatenate([working.compress(staying, 1), lifted.take(outside, 1)], 1)
+        weights = np.concatenate([weights[staying], np.zeros(len(outside))])
         _balance(working, weights, inverse, np.einsum("ij,ij->j", inverse @ working, working))
     return np.sqrt(3 * np.linalg.eigvalsh(colouring @ np.linalg.inv(inverse[:3, :3]) @ colouring.T))
 

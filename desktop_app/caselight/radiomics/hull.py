@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from caselight.radiomics.mesh import face_areas
+from caselight.radiomics.preparation import Sample
 from caselight.runtime.arrays import Array
 from caselight.runtime.parallel import kernel
 
@@ -31,8 +32,9 @@ class Hull:
     volume_mm3: float
 
 
-def convex_hull(bordered_mask: Array, spans: Array, steps_mm: Array) -> Hull:
-    voxels = _corner_voxels(spans, *bordered_mask.shape)
+def convex_hull(sample: Sample) -> Hull:
+    bordered_mask = sample.bordered_mask
+    voxels = _corner_voxels(sample.spans, *bordered_mask.shape)
     points = _exposed_faces(voxels, bordered_mask)
     # The outermost first, so that few faces are built only to be removed.
     spread = points / bordered_mask.shape - 1
@@ -43,9 +45,9 @@ def convex_hull(bordered_mask: Array, spans: Array, steps_mm: Array) -> Hull:
     edges = np.empty((3 * room, 2), np.int64)
     count = _wrap(points, _SEED_SIDES, faces, planes, edges)
     return Hull(
-        points[np.flatnonzero(np.bincount(faces[:count].ravel()))] / 2,
-        float(face_areas(planes[:3, :count].T / 8, steps_mm).sum()),
-        abs(float(planes[3, :count].sum() / 48 * np.linalg.det(steps_mm))),
+        points[np.bincount(faces[:count].ravel()).nonzero()] / 2,
+        float(face_areas(planes[:3, :count].T / 8, sample).sum()),
+        abs(float(planes[3, :count].sum(dtype=np.int64))) / 48 * sample.voxel_mm3,
     )
 
 

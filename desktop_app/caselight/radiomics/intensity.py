@@ -42,7 +42,7 @@ def itk_intensity(sample: Sample) -> Results:
 def histogram(sample: Sample) -> Results:
     binning = Binning.over(sample, sample.settings.bins, MOST_GREY_LEVELS)
     counts = binning.counts(sample.distribution)
-    present = np.flatnonzero(counts)
+    present = counts.nonzero()[0]
     levels = Distribution(present + 1.0, counts[present])
     shares = levels.counts / levels.size
     modes = levels.values[levels.counts == levels.counts.max()]

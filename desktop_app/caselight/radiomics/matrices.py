@@ -106,11 +106,12 @@ class Matrices:
 
     @cached_property
     def runs(self) -> SizeMatrices:
-        longest = 1 + np.count_nonzero(self._walk.longer.any((0, 1)))
+        longest = 1 + np.count_nonzero(self._walk.longer.sum(0, np.uint32).any(0))
         longer = self._walk.longer[:, 1:, : longest + 1].astype(float)
         # Every voxel begins a run, unless it continues one.
         longer[:, :, 0] = self._walk.pairs[0, 1:].sum(1) - longer.sum(2)
-        return SizeMatrices(-np.diff(longer), np.arange(1.0, longest + 1), self._voxel_count)
+        counts = longer[:, :, :-1] - longer[:, :, 1:]
+        return SizeMatrices(counts, np.arange(1.0, longest + 1), self._voxel_count)
 
     @property
     def zone_sizes(self) -> SizeMatrices:
@@ -187,7 +188,7 @@ class Matrices:
         """One column for each size that occurs, since a zone can be as large as the region."""
         occurs = np.zeros(sizes.max() + 1, bool)
         counting.mark(sizes, occurs)
-        found = np.flatnonzero(occurs)
+        found = occurs.nonzero()[0]
         columns = np.zeros(len(occurs), np.uint32)
         columns[found] = np.arange(len(found))
         counts = np.zeros((self.level_count + 1, len(found)), np.uint32)

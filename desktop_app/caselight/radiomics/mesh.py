@@ -8,28 +8,30 @@ from functools import cache
 import numpy as np
 from skimage.measure import marching_cubes
 
+from caselight.radiomics.preparation import Sample
 from caselight.runtime.arrays import Array
 
 
-def mesh_area_and_volume(bordered_mask: Array, steps_mm: Array) -> tuple[float, float]:
-    _, rows, columns = bordered_mask.shape
-    patterns = bordered_mask.view(np.uint8).ravel()
+def mesh_area_and_volume(sample: Sample) -> tuple[float, float]:
+    _, rows, columns = sample.bordered_mask.shape
+    patterns = sample.bordered_mask.view(np.uint8).ravel()
     for stride, weight in ((1, 2), (columns, 4), (rows * columns, 16)):
         patterns = patterns[:-stride] + patterns[stride:] * np.uint8(weight)
     # Adding one wraps the full cube, 255, around to 0.
-    cut = np.flatnonzero(patterns + np.uint8(1) > 1)
-    counts = np.bincount(patterns[cut], minlength=256)
-    heights = np.bincount(patterns[cut], cut // (rows * columns), minlength=256)
+    cut = (patterns + np.uint8(1) > 1).nonzero()[0]
+    patterns = patterns[cut]
+    counts = np.bincount(patterns, minlength=256)
+    heights = np.bincount(patterns, cut // (rows * columns), minlength=256)
     pattern, normals, centres_z = _triangles()
     # The divergence theorem, for the field (z, 0, 0).
     voxels = normals[:, 0] @ (heights[pattern] + counts[pattern] * centres_z)
-    area = face_areas(normals, steps_mm) @ counts[pattern]
-    return float(area), abs(float(voxels * np.linalg.det(steps_mm)))
+    area = face_areas(normals, sample) @ counts[pattern]
+    return float(area), abs(float(voxels)) * sample.voxel_mm3
 
 
-def face_areas(normals: Array, steps_mm: Array) -> Array:
+def face_areas(normals: Array, sample: Sample) -> Array:
     """In mm², from normals in voxels whose length is the face's area."""
-    turned = normals @ (np.linalg.inv(steps_mm).T * np.linalg.det(steps_mm))
+    turned = normals @ sample.voxel_faces_mm2
     return np.asarray(np.sqrt(np.einsum("ij,ij->i", turned, turned)))
 
 

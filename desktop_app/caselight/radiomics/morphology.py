@@ -24,8 +24,8 @@ _POINT = "One voxel has no axes."
 
 def morphology(sample: Sample) -> Results:
     steps = sample.steps_mm
-    area, volume = mesh_area_and_volume(sample.bordered_mask, steps)
-    hull = convex_hull(sample.bordered_mask, sample.spans, steps)
+    area, volume = mesh_area_and_volume(sample)
+    hull = convex_hull(sample)
     vertices = hull.vertices @ steps
     centre, weighted_centre, radii, principal_axes = _moments(sample)
     least, minor, major = radii.tolist()
@@ -73,7 +73,7 @@ def _with_intensity(sample: Sample, volume: float, shift: Array) -> Results:
         mean = sample.distribution.mean
     except UndefinedError as error:
         return dict.fromkeys(("morph_com", "morph_integ_int"), str(error))
-    distance = float(np.linalg.norm(shift @ sample.steps_mm))
+    distance = math.hypot(*shift @ sample.steps_mm)
     return {
         "morph_com": distance if math.isfinite(distance) else "The intensities add up to zero.",
         "morph_integ_int": mean * volume,

@@ -70,6 +70,15 @@ class Sample:
         """The LPS step along each array axis, one to a row."""
         return self.region.grid.affine[:3, :3].T
 
+    @cached_property
+    def voxel_faces_mm2(self) -> Array:
+        """The LPS area vector of a voxel's face across each array axis, one to a row."""
+        return np.linalg.inv(self.steps_mm).T * self.voxel_mm3
+
+    @property
+    def voxel_mm3(self) -> float:
+        return self.region.grid.voxel_ml * 1000
+
     def distances_mm(self, reach: Array) -> Array:
         """From the middle voxel of a box that extends ``reach`` voxels each way."""
         z, y, x = np.ogrid[tuple(slice(-size, size + 1) for size in reach)]
@@ -96,11 +105,11 @@ def place(region: Region, image_grid: Grid, settings: RadiomicsSettings) -> Regi
 
 def prepare(volume: Volume, region: Region, margin: Array, settings: RadiomicsSettings) -> Sample:
     """Interpolate around a placed region, ``margin`` voxels beyond its box, and re-segment."""
-    start = np.maximum(region.start - margin, 0)
-    stop = np.minimum(np.add(region.start, region.mask.shape) + margin, region.grid.shape)
-    _require_room((stop - start).prod(dtype=float))
-    surround = resample_window(volume, region.grid.crop(start, stop - start), settings)
-    box = tuple(map(slice, region.start - start, region.start - start + region.mask.shape))
+    start, end = np.array(region.start), np.add(region.start, region.mask.shape)
+    low, high = np.maximum(start - margin, 0), np.minimum(end + margin, region.grid.shape)
+    _require_room(math.prod((high - low).tolist()))
+    surround = resample_window(volume, region.grid, low, high, settings)
+    box = tuple(map(slice, start - low, end - low))
     return Sample(region, surround, box, _resegment(surround[box], region.mask, settings), settings)
 
 
@@ -112,7 +121,8 @@ def _bordered(mask: Array) -> Array:
 
 def _spans_of(bordered_mask: Array) -> Array:
     flat = bordered_mask.ravel()
-    return ((flat[1:] != flat[:-1]).nonzero()[0] + 1).view(np.uint64).reshape(-1, 2)
+    edges: Array = (flat[1:] != flat[:-1]).nonzero()[0] + 1
+    return edges.view(np.uint64).reshape(-1, 2)
 
 
 def _require_room(voxels: float) -> None:

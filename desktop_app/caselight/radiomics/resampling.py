@@ -23,11 +23,16 @@ def resample_region(region: Region, grid: Grid) -> Region:
     return Region.from_mask(grid, _interpolate(mask, positions, 1) >= 0.5 - 1e-4, start)
 
 
-def resample_window(volume: Volume, target: Grid, settings: RadiomicsSettings) -> Array:
-    """The image on a small grid, as float32. What draws on a voxel with no value has none."""
+def resample_window(
+    volume: Volume, grid: Grid, start: Array, stop: Array, settings: RadiomicsSettings
+) -> Array:
+    """The image in a box of the analysis grid, as float32.
+
+    What draws on a voxel with no value has none.
+    """
     if settings.spacing_mm is None:
-        start = np.rint(volume.grid.to_index(target.origin_mm)).astype(int)
-        return _rounded(volume.voxels[tuple(map(slice, start, start + target.shape))], settings)
+        return _rounded(volume.voxels[tuple(map(slice, start, stop))], settings)
+    target = grid.crop(start, stop - start)
     order = 3 if settings.interpolation == "cubic" else 1
     source, positions = _reach(volume.grid, target, _SPLINE_REACH if order == 3 else 1)
     voxels = _rounded(volume.voxels[source], settings)

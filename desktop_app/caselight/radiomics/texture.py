@@ -68,6 +68,8 @@ def _mean_and_sd(family: Family, table: Array) -> Results:
 
 
 def _mean_of_defined(table: Array) -> Array:
+    if len(table) == 1:
+        return np.where(np.isfinite(table[0]), table[0], np.nan)
     defined = np.isfinite(table)
     return np.asarray(np.where(defined, table, 0).sum(0) / defined.sum(0))
 

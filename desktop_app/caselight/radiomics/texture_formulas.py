@@ -22,8 +22,8 @@ def moments(shares: Array, values: Array) -> tuple[Array, Array, Array, Array]:
 def cooccurrence(pairs: PairSummary) -> Array:
     count = pairs.by_level.shape[1]
     gaps = np.arange(float(count))
-    mean, variance, _, _ = moments(pairs.by_level, gaps + 1)
-    gap_mean, gap_variance, _, _ = moments(pairs.by_difference, gaps)
+    mean, variance = pairs.by_level @ (gaps + 1), _variance(pairs.by_level, gaps + 1)
+    gap_mean, gap_variance = pairs.by_difference @ gaps, _variance(pairs.by_difference, gaps)
     sum_mean, sum_variance, shade, prominence = moments(pairs.by_sum, np.arange(2.0, 2 * count + 1))
     contrast = pairs.by_difference @ gaps**2
     covariance = variance - contrast / 2
@@ -59,7 +59,7 @@ def by_size(matrices: SizeMatrices) -> Array:
         large_per_level @ low, large_per_level @ high,
         level_energy * totals, level_energy, size_energy * totals, size_energy,
         totals / matrices.most,
-        moments(per_level, levels)[1], moments(per_size, sizes)[1],
+        _variance(per_level, levels), _variance(per_size, sizes),
         _entropy(cells), (cells**2).sum(1),
     ]).T  # fmt: skip
 
@@ -82,6 +82,11 @@ def tone_difference(totals: Array) -> Array:
         (pair_shares * gaps**2).sum() / differences.sum(),
     ]
     return np.array([row])
+
+
+def _variance(shares: Array, values: Array) -> Array:
+    deviations = values - (shares @ values)[:, None]
+    return np.asarray((deviations * deviations * shares).sum(1))
 
 
 def _entropy(shares: Array) -> Array:
