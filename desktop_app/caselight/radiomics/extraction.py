@@ -37,7 +37,7 @@ _CALCULATORS = {
     Family.ITK_SHAPE: ("itk_shape", "itk_shape"),
     Family.ITK_INTENSITY: ("intensity", "itk_intensity"),
 }
-_VOXELS_WORTH_THREADS = 50_000
+_VOXELS_WORTH_THREADS = 250_000
 
 
 def extract(
