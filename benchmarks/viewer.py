@@ -165,8 +165,13 @@ def main():
         scan_bytes = make_cases(folder)
         print("| Job | Caselight wall / CPU | Peer | Ratio |\n|---|---|---|---|")
         peer = Timing(**apart(napari_scrolling, 10))
-        for count in STRUCTURE_COUNTS:
-            ours = Timing(**apart(our_scrolling, folder / f"{count}.caselight"))
+        # Rounds in turn, so that a slow spell of the machine falls on every count alike.
+        rounds = [
+            [Timing(**apart(our_scrolling, folder / f"{n}.caselight")) for n in STRUCTURE_COUNTS]
+            for _ in range(5)
+        ]
+        for count, runs in zip(STRUCTURE_COUNTS, zip(*rounds, strict=True), strict=True):
+            ours = sorted(runs, key=lambda run: run.wall_s)[2]
             report(f"Scrolling, {count} structures", ours, "napari, 10 structures", peer)
         ours = Timing(**apart(our_scrolling, folder / "10.caselight", "napari"))
         report("Scrolling, 10 structures, napari's canvas", ours, "napari, 10 structures", peer)

@@ -41,7 +41,7 @@ def command(
     if case:
         scores = _score_case(case, model, typed, psa_history)
     elif model:
-        found, history = find_model(model), psa_history and _history(psa_history)
+        found, history = find_model(model), _history(psa_history) if psa_history else None
         scores = (score_values(found, with_course(found, typed, history)),)
     else:
         raise InputError(

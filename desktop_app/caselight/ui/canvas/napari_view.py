@@ -101,7 +101,7 @@ class NapariView:
     def _place(self, layer: Any, picture: Picture) -> None:
         (left, top), (width, height) = picture.origin, picture.pixel
         upright = [[height, 0, top + height / 2], [0, width, left + width / 2], [0, 0, 1]]
-        layer.affine = self._turn @ upright
+        layer.affine = self._turn @ np.array(upright)
 
     def close(self) -> None:
         self._qt_viewer.close()
