@@ -1,6 +1,7 @@
 """Fine–Gray and bootstrapped time-dependent AUC against R's cmprsk and riskRegression.
 
-cmprsk's time grows as n², so it runs at n = 4,000. With --full it runs at 20,000, for minutes.
+cmprsk's time grows as n², so it runs at n = 4,000. With --full it runs at 20,000, which takes
+over ten minutes.
 The peers are Debian's r-cran-cmprsk and r-cran-riskregression.
 """
 
