@@ -3,10 +3,6 @@
 Also how its cost follows the scan's size, and how soon the measurements follow a stroke.
 """
 
-import json
-import os
-import subprocess
-import sys
 import tempfile
 import time
 from dataclasses import asdict, astuple, replace
@@ -14,6 +10,7 @@ from itertools import count
 from pathlib import Path
 
 import numpy as np
+from apart import apart, run_script
 from stopwatch import Timing, report, timed
 from viewer import CT_MM, PET_MM, napari_window, our_window, scans
 
@@ -133,12 +130,6 @@ def napari():
     return asdict(cost)
 
 
-def apart(function, *arguments):
-    command = [sys.executable, __file__, function.__name__, *map(str, arguments)]
-    printed = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
-    return json.loads(printed.splitlines()[-1])
-
-
 def main():
     from tests.display import ensure_display
 
@@ -157,10 +148,4 @@ def main():
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as home:
-        os.environ["CASELIGHT_HOME"] = home
-        if len(sys.argv) == 1:
-            main()
-        else:
-            print(json.dumps(globals()[sys.argv[1]](*sys.argv[2:])), flush=True)
-    os._exit(0)  # The windows are left open on purpose: closing them is not measured.
+    run_script(main)

@@ -3,9 +3,7 @@
 Each measurement runs in a process of its own, in a window of the same size on the same data.
 """
 
-import json
 import os
-import subprocess
 import sys
 import tempfile
 import time
@@ -13,6 +11,7 @@ from dataclasses import asdict, replace
 from itertools import cycle
 from pathlib import Path
 
+from apart import apart, run_script
 from stopwatch import Timing, report, timed
 
 sys.path.append(str(Path(__file__).parents[1]))
@@ -141,12 +140,6 @@ def our_memory(small, large):
     return sizes
 
 
-def apart(function, *arguments):
-    command = [sys.executable, __file__, function.__name__, *map(str, arguments)]
-    printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    return json.loads(printed.splitlines()[-1])
-
-
 def launch_time(which):
     started = time.time()
     ended = apart(launch, which)
@@ -190,10 +183,4 @@ def main():
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as home:
-        os.environ["CASELIGHT_HOME"] = home
-        if len(sys.argv) == 1:
-            main()
-        else:
-            print(json.dumps(globals()[sys.argv[1]](*sys.argv[2:])), flush=True)
-    os._exit(0)  # The windows are left open on purpose: closing them is not measured.
+    run_script(main)

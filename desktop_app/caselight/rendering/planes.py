@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from caselight.imaging.geometry import Grid, Vector, as_vector
 from caselight.runtime.arrays import Array
 
-_LETTERS = ("RL", "AP", "IS")
+LETTERS = ("RL", "AP", "IS")
 
 
 class Orientation(Enum):
@@ -65,7 +65,7 @@ class Plane:
 
 def letter_for(direction: Array) -> str:
     axis = int(np.abs(direction).argmax())
-    return _LETTERS[axis][int(direction[axis] > 0)]
+    return LETTERS[axis][int(direction[axis] > 0)]
 
 
 def plane_through(grid: Grid, orientation: Orientation, point_mm: ArrayLike) -> Plane:

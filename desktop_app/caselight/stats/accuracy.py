@@ -27,10 +27,6 @@ class Roc:
     sensitivity: Array
     specificity: Array
 
-    @property
-    def youden_threshold(self) -> float:
-        return float(self.thresholds[1:][(self.sensitivity + self.specificity)[1:].argmax()])
-
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Replicates:

@@ -8,7 +8,7 @@ import numpy as np
 
 from caselight.runtime.arrays import Array, StoredArray
 from caselight.runtime.errors import InputError
-from caselight.stats.estimates import Z95, Estimate, Significance
+from caselight.stats.estimates import Estimate, Significance
 
 INTERCEPT = "intercept"
 
@@ -71,11 +71,6 @@ class LogisticFit(Regression):
 
     def risk(self, x: Array) -> Array:
         return expit(self.linear_predictor(x))
-
-    def risk_interval(self, row: Array) -> tuple[float, float]:
-        log_odds = self.contrast(np.r_[1, row])
-        low, high = expit(log_odds.value + np.array([-Z95, Z95]) * log_odds.se)
-        return float(low), float(high)
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -59,11 +59,6 @@ class Uptake:
     total_psma: float = 0.0
     hottest_mm: Vector | None = None
 
-    @property
-    def total_lesion_uptake(self) -> float:
-        """Volume × SUVmean of the whole region, with no threshold."""
-        return self.volume_ml * self.suv_mean if self.volume_ml else 0.0
-
 
 @dataclass(frozen=True, slots=True)
 class Quantity:

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QWidget
 from caselight.contours.region import Region
 from caselight.imaging.geometry import Vector, as_vector
 from caselight.rendering.outlines import outline
-from caselight.rendering.planes import Orientation, Plane, plane_through, slice_number
+from caselight.rendering.planes import LETTERS, Orientation, Plane, plane_through, slice_number
 from caselight.rendering.scene import Scene
 from caselight.ui.canvas.drawing import draw_scale_bar, pen, polygon_of
 from caselight.ui.theme import colour
@@ -182,9 +182,8 @@ class SlicePane(Pane):
 
 
 def _readout(at: Pointing) -> str:
-    letters = ("RL", "AP", "IS")
     place = "  ".join(
-        f"{pair[v >= 0]} {abs(v):.1f}" for pair, v in zip(letters, at.point_mm, strict=True)
+        f"{pair[v >= 0]} {abs(v):.1f}" for pair, v in zip(LETTERS, at.point_mm, strict=True)
     )
     scene, point = at.content.measured, np.array(at.point_mm)
     values = value_text(scene.anatomy, point), value_text(scene.pet, point)
