@@ -17,7 +17,9 @@ PLAIN = Qt.KeyboardModifier.NoModifier
 
 
 class User:
-    def __init__(self, size=(1366, 768)):
+    def __init__(self, size=None):
+        """The window is 1366 × 768, unless ``CASELIGHT_WINDOW`` says another, such as 1920x1080."""
+        size = size or map(int, os.environ.get("CASELIGHT_WINDOW", "1366x768").split("x"))
         self.window = MainWindow()
         self.workbench = self.window.workbench
         self.window.resize(*size)
