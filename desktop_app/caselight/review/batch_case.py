@@ -17,7 +17,7 @@ from caselight.review.building import Recipe, build_case, registered
 from caselight.review.case_row import Group, RowSettings, Value, case_row
 from caselight.review.judging import is_silent
 from caselight.review.opening import with_names
-from caselight.review.redaction import name_words, redacted, source_paths
+from caselight.review.redaction import name_words, redacted, source_paths, stand_in_id
 from caselight.review.results import Immediate, Result, Results, Task
 from caselight.runtime.errors import InputError, UnavailableError
 from caselight.runtime.files import atomic_path
@@ -75,7 +75,7 @@ def run_patient(job: PatientJob, progress: Progress) -> Row:
     failures = [a.registration.reason for a in case.alignments if a.registration.failed]
     return Row(
         "" if results.lacked_something else job.row_key(key, digest),
-        row.patient_id or _stand_in_id(case, files),
+        row.patient_id or stand_in_id(case, files.name),
         groups,
         _nameless([*failures, *row.problems], case, files),
         notes,
@@ -162,12 +162,6 @@ def _check_same_patient(files: PatientFiles) -> None:
             f"{files.target} exists and shows other files than these. It may hold work, so it "
             "was kept. Move it, or choose another folder for the results."
         )
-
-
-def _stand_in_id(case: Case, files: PatientFiles) -> str:
-    """The folder's name, by which a spreadsheet can be joined, unless it names the patient."""
-    is_clean = redacted(files.name, name_words(case)) == files.name
-    return files.name if is_clean else f"case-{fingerprint(files.name)[:8]}"
 
 
 def _nameless(sentences: list[str], case: Case, files: PatientFiles) -> list[str]:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from caselight.cases.case import Case
+from caselight.runtime.fingerprint import fingerprint
 
 STRUCK = "[…]"
 _LETTER = r"[^\W\d_]"
@@ -20,6 +21,12 @@ def name_words(case: Case) -> set[str]:
     bare = "".join(c for c in unicodedata.normalize("NFD", names) if not unicodedata.combining(c))
     words = re.split(r"[\s^=,._-]+", f"{names} {bare}")
     return {word for word in words if len(word) > 1 or not word.isascii()}
+
+
+def stand_in_id(case: Case, file_name: str) -> str:
+    """For a case with no ID: its file's name, unless that names the patient."""
+    is_clean = redacted(file_name, name_words(case)) == file_name
+    return file_name if is_clean else f"case-{fingerprint(file_name)[:8]}"
 
 
 def source_paths(case: Case) -> list[Path]:
