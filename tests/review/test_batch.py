@@ -217,6 +217,14 @@ def test_an_item_that_kills_every_worker_fails_alone():
     assert os.environ.get("OMP_NUM_THREADS") == threads
 
 
+def test_waiting_for_a_worker_does_not_spin(cluster, monkeypatch):
+    monkeypatch.setattr(batch_cluster, "LOOK_EVERY_S", 60)
+    looks = []
+    progress = Progress(lambda *_: looks.append(1))
+    ended = batch_cluster.each_result(cluster.client, lambda s, _: time.sleep(s), [0.5], progress)
+    assert (list(ended), len(looks)) == ([(0.5, None)], 1)
+
+
 def test_local_workers_stay_on_loopback(study, tmp_path):
     (tmp_path / "sitecustomize.py").write_text(WATCH_SOCKETS)
     log = tmp_path / "sockets"

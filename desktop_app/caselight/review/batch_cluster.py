@@ -5,13 +5,14 @@ import os
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from functools import cache
+from threading import Event
 from typing import Any, TypeVar
 
 import dask
 from dask.system import CPU_COUNT
-from distributed import Client, KilledWorker, LocalCluster, get_worker, wait
+from distributed import Client, KilledWorker, LocalCluster, get_worker
 from distributed.system import MEMORY_LIMIT
 from threadpoolctl import threadpool_limits
 
@@ -28,6 +29,7 @@ LOOPBACK = "127.0.0.1"
 BYTES_PER_WORKER = 3 << 30
 ANSWER_WITHIN_S = 10
 WORKER_WITHIN_S = 300
+LOOK_EVERY_S = 0.25
 DIED = "Its worker died each time that it was tried, also alone. It may need more memory."
 _THREAD_VARIABLES = (
     "CASELIGHT_THREADS",
@@ -102,10 +104,11 @@ def each_result(
     client.subscribe_topic(topic, lambda event: steps.append(event[1]))
     waiting, suspects = deque(items), deque[Item]()
     running: dict[Any, tuple[Item, bool]] = {}
-    worker_seen = time.monotonic()
+    worker_seen, one_ended = time.monotonic(), Event()
 
     def start(item: Item, is_alone: bool) -> None:
         future = client.submit(_attempt, work, _Sealed(item), topic, key=f"patient-{new_id()}")
+        future.add_done_callback(lambda _: one_ended.set())
         running[future] = item, is_alone
 
     while waiting or suspects or running:
@@ -123,8 +126,8 @@ def each_result(
             start(waiting.popleft(), False)
         if not running:
             start(suspects.popleft(), True)
-        with suppress(Exception):  # A timeout, or a failure that the future itself tells of.
-            wait(list(running), timeout=0.25, return_when="FIRST_COMPLETED")
+        one_ended.wait(LOOK_EVERY_S)
+        one_ended.clear()
         for future in [future for future in running if future.done()]:
             item, was_alone = running.pop(future)
             outcome = _outcome(future)
