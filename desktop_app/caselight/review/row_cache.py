@@ -5,8 +5,9 @@ It holds numbers under hashes: no names, IDs or dates. It can be deleted at any 
 
 import json
 import sqlite3
+import zlib
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import asdict, dataclass
 from functools import cache
 from importlib.metadata import version
@@ -18,7 +19,7 @@ from caselight.runtime.files import own_folder
 
 MOST_ENTRIES = 100_000
 """Of a few kilobytes each. The oldest go first."""
-_SCHEMA = "CREATE TABLE IF NOT EXISTS numbers (key TEXT UNIQUE, body TEXT)"
+_SCHEMA = "CREATE TABLE IF NOT EXISTS numbers (key TEXT UNIQUE, body BLOB)"
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,9 +43,12 @@ def remembered(key: str, compute: Callable[[], dict[str, Any]]) -> dict[str, Any
     """An empty result is not kept, since what was lacking may come."""
     key = f"{_release()} {key}"
     for (body,) in _run("SELECT body FROM numbers WHERE key = ?", key):
-        return dict(json.loads(body))
+        with suppress(zlib.error, TypeError, KeyError):
+            return dict(json.loads(zlib.decompress(body))[key])
     if found := compute():
-        _run("REPLACE INTO numbers VALUES (?, ?)", key, json.dumps(found, default=float))
+        # Nothing waits for the disk, so the key and zlib's checksum show what a power cut tore.
+        body = zlib.compress(json.dumps({key: found}, default=float).encode(), 1)
+        _run("REPLACE INTO numbers VALUES (?, ?)", key, body)
         _run(
             "DELETE FROM numbers WHERE rowid <= (SELECT max(rowid) FROM numbers) - ?", MOST_ENTRIES
         )
@@ -61,7 +65,7 @@ def _run(statement: str, *values: object) -> list[Any]:
     path = own_folder("cache") / "rows.sqlite"
     try:
         with closing(sqlite3.connect(path)) as database, database:
-            database.execute("PRAGMA synchronous = NORMAL")
+            database.execute("PRAGMA synchronous = OFF")
             database.execute(_SCHEMA)
             return database.execute(statement, values).fetchall()
     except sqlite3.OperationalError:
