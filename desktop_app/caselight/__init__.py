@@ -8,7 +8,15 @@ from typing import TYPE_CHECKING
 
 _HOMES = {
     "api.arguments": ("CaselightWarning",),
-    "api.cases": ("attend", "build_case", "case_values", "open_case", "save_case", "score_case"),
+    "api.cases": (
+        "attend",
+        "build_case",
+        "case_values",
+        "open_case",
+        "save_case",
+        "score_case",
+        "write_report",
+    ),
     "api.images": ("load_image", "load_structures", "measure", "save_image"),
     "api.scores": ("score",),
     "api.statistics": ("regress", "validate"),
@@ -33,6 +41,7 @@ if TYPE_CHECKING:
         open_case,
         save_case,
         score_case,
+        write_report,
     )
     from caselight.api.images import load_image, load_structures, measure, save_image
     from caselight.api.scores import score
@@ -88,4 +97,5 @@ __all__ = [
     "score_case",
     "validate",
     "volume_to_fixed",
+    "write_report",
 ]

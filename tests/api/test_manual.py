@@ -100,6 +100,7 @@ def test_the_case_holds_both_visits_with_their_contours(after):
     names = after("Load and measure", "Cases")
     assert [point.name for point in names["case"].timeline] == ["Pre", "Post"]
     assert names["row"]["age"] == 61
+    assert names["report"].pages > 1
     assert pytest.approx(names["measured"]["suv_max"]) in list(names["row"].values())
 
 

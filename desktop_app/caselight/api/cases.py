@@ -1,6 +1,7 @@
-"""Building, reading and scoring cases."""
+"""Building, reading, scoring and reporting cases."""
 
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from caselight.api.arguments import AnyPath, as_path, new_path, warn_of
 from caselight.cases.case import Case
@@ -12,6 +13,9 @@ from caselight.review import attending, building, scoring
 from caselight.review.case_row import RowSettings, Value, case_row
 from caselight.review.results import Immediate
 from caselight.runtime.errors import InputError
+
+if TYPE_CHECKING:
+    from caselight.review.report.writing import Report
 
 
 def build_case(
@@ -68,3 +72,12 @@ def attend(case: Case, model: AnyPath = "morphology") -> attending.SpecimenRevie
     if [type(entry.source) for entry in found.inputs] != [SlideBag]:
         raise InputError(f"{found.id} does not score slides alone. Use score_case.")
     return attending.review_specimen(case, Immediate(), found)
+
+
+def write_report(case: Case, path: AnyPath, *, anonymous: bool = False) -> "Report":
+    """Write a new PDF, computing what is missing. The case does not change."""
+    from caselight.review.report import writing
+
+    report = writing.write_report(case, new_path(path), anonymous)
+    warn_of(report.warnings)
+    return report
