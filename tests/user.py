@@ -34,6 +34,7 @@ class User:
         QTest.qWaitForWindowActive(window)
 
     def leave(self):
+        self.workbench.jobs.cancel_all()
         self.window.close()
         self.window.deleteLater()
         QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)

@@ -1,4 +1,3 @@
-import shutil
 from dataclasses import replace
 from zipfile import ZIP_DEFLATED, ZipFile
 
@@ -12,15 +11,9 @@ from pydicom.fileset import FileSet
 
 from caselight.imaging import limits
 from caselight.imaging.index import index_paths
-from caselight.imaging.loading import (
-    SourceChangedError,
-    SourceMissingError,
-    find_series,
-    load_image,
-    load_series,
-    relocate,
-)
+from caselight.imaging.loading import find_series, load_image, load_series
 from caselight.imaging.series import Series, SuvCorrections, corrected
+from caselight.imaging.sources import SourceChangedError
 from caselight.runtime.errors import CancelledError, InputError
 from caselight.runtime.progress import Progress
 from tests.imaging.scanner import dataset, make_pet, make_slices, ramp, save
@@ -202,21 +195,11 @@ def test_whole_series_are_offered_before_a_long_index_ends(tmp_path):
     assert np.array_equal(load_series(offers[0].series[0]).voxels, ramp())
 
 
-def test_a_moved_series_is_found_again_with_its_corrections(tmp_path):
+def test_a_stored_series_keeps_its_corrections_and_its_fingerprint_wherever_it_lies(tmp_path):
     series = corrected(find_series(save(make_pet(), tmp_path / "old")), SuvCorrections(80))
     stored = TypeAdapter(Series).validate_json(TypeAdapter(Series).dump_json(series))
     assert (stored, stored.fingerprint) == (series, series.fingerprint)
-    before = load_series(series).voxels
-    shutil.move(tmp_path / "old", tmp_path / "new")
     assert replace(series, root=tmp_path / "new").fingerprint == series.fingerprint
-    (tmp_path / "new" / "IM0001").rename(tmp_path / "new" / "renamed")
-    with pytest.raises(SourceMissingError):
-        load_series(stored)
-    moved = relocate(stored, tmp_path)
-    assert moved.fingerprint == series.fingerprint
-    assert np.array_equal(load_series(moved).voxels, before)
-    with pytest.raises(SourceMissingError):
-        relocate(stored, save(make_pet(), tmp_path / "another"))
 
 
 def test_one_changed_pixel_is_noticed(tmp_path):
@@ -225,6 +208,3 @@ def test_one_changed_pixel_is_noticed(tmp_path):
     path.write_bytes(path.read_bytes()[:-1] + b"\1")
     with pytest.raises(SourceChangedError, match="IM0002 has changed"):
         load_series(series)
-    with pytest.raises(SourceChangedError):
-        relocate(series, tmp_path)
-    assert relocate(series, tmp_path, accept_changes=True).fingerprint != series.fingerprint

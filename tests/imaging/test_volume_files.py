@@ -1,4 +1,3 @@
-import shutil
 from zipfile import ZipFile
 
 import nibabel
@@ -13,16 +12,11 @@ from scipy.spatial.transform import Rotation
 from caselight.imaging.geometry import Grid, as_vector
 from caselight.imaging.index import index_paths
 from caselight.imaging.itk import grid_of, to_itk
-from caselight.imaging.loading import (
-    SourceChangedError,
-    find_series,
-    load_image,
-    load_series,
-    relocate,
-)
+from caselight.imaging.loading import find_series, load_image, load_series
 from caselight.imaging.pairing import pair_studies
 from caselight.imaging.resampling import resample
 from caselight.imaging.series import with_units
+from caselight.imaging.sources import SourceChangedError
 from caselight.imaging.volume import Volume
 from caselight.imaging.volume_files import write_volume
 from caselight.runtime.errors import InputError
@@ -103,15 +97,14 @@ def test_a_detached_header_brings_its_data_even_from_a_zip(tmp_path, suffix):
         assert np.array_equal(load_series(index.series[0]).voxels, ramp())
 
 
-def test_stated_units_make_a_pet_ct_and_survive_a_move(tmp_path):
+def test_stated_units_make_a_pet_ct(tmp_path):
     write_volume(PLAIN, tmp_path / "old" / "ct.nii")
     write_volume(Volume(ramp().astype("f") / 8, PLAIN.grid), tmp_path / "old" / "pet.nrrd")
     ct, pet = index_paths([tmp_path]).series
     assert (pet.units, pair_studies([ct, pet])) == ("unknown", [])
     (study,) = pair_studies([with_units(ct, "HU"), with_units(pet, "SUVbw")])
     assert (study.ct.modality, study.pet.modality) == ("CT", "PT")
-    shutil.move(tmp_path / "old" / "pet.nrrd", tmp_path / "renamed.nrrd")
-    volume = load_series(relocate(study.pet, tmp_path))
+    volume = load_series(study.pet)
     assert (volume.units, volume.voxels.max()) == ("SUVbw", 191 / 8)
     assert with_units(pet, "Bq/ml").units == "Bq/ml"
 

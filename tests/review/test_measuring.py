@@ -13,6 +13,7 @@ from caselight.review.building import Recipe, build_case
 from caselight.review.feature_series import Request, feature_series
 from caselight.review.measuring import measured_value
 from caselight.review.results import Immediate
+from caselight.runtime.progress import Progress
 from tests.ui.studies import HOT_MM, HOT_SUV, write_study
 
 
@@ -27,13 +28,16 @@ def test_a_lesion_drawn_alike_on_two_coarse_pets_has_not_changed_in_roundness(tm
     case = case.put(
         *(Structure("GTVp", ball, Role.PRIMARY, time_point_id=p.id) for p in (pre, post))
     )
+    steps = []
+    results = Immediate(Progress(lambda _, step: steps.append(step)))
     before, after = (
         measured_value(
-            case, Immediate(), Measured(Role.PRIMARY, phase, "itk_roundness", "ct", "itk", True)
+            case, results, Measured(Role.PRIMARY, phase, "itk_roundness", "ct", "itk", True)
         )
         for phase in (Phase.PRE, Phase.POST)
     )
     assert before == approx(after) and before > 0.9
+    assert not [step for step in steps if "CT series" in step], "A shape waits for no image."
 
 
 def test_radiomics_of_different_tracers_have_no_change(tmp_path):

@@ -159,7 +159,7 @@ def test_images_that_name_nobody_join_a_case_only_when_asked(user, tmp_path):
     open_study(user, tmp_path / "patient1")
     first = user.workbench.document.path
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("caselight.ui.opener.ask_units", lambda *_: "HU")
+        patch.setattr("caselight.ui.intake.ask_units", lambda *_: "HU")
         user.when_asked(lambda dialog: user.click_button("Open as a new case", dialog))
         user.drop(tmp_path / "patient2")
         user.wait_until(lambda: user.workbench.document.path != first)

@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -41,7 +42,7 @@ def test_the_quantities_of_a_lesion_with_known_values():
 def test_the_peak_of_a_gaussian_is_its_mean_over_one_millilitre():
     radii = (np.arange(1000) + 0.5) * 6.2035 / 1000
     expected = np.average(10 * np.exp(-(radii**2) / 128), weights=radii**2)
-    found = uptake_in(ball(FINE), pet_of(blob((0, 0, 0), 10)), lean_factor=0.75)
+    found = uptake_in(ball(FINE), replace(pet_of(blob((0, 0, 0), 10)), lean_mass_factor=0.75))
     assert (found.suv_peak, found.sul_peak) == approx((expected, 0.75 * expected), rel=0.01)
     assert found.hottest_mm == (0, 0, 0)
 

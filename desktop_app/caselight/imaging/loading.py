@@ -10,8 +10,9 @@ import pydicom
 from caselight.imaging.dicom.voxels import checked_bytes, read_series
 from caselight.imaging.geometry import Grid
 from caselight.imaging.index import ImageIndex, index_paths
-from caselight.imaging.series import Series, corrected, with_units
-from caselight.imaging.sources import SourceChangedError, SourceMissingError, Sources
+from caselight.imaging.series import Series, with_units
+from caselight.imaging.sources import SourceChangedError, Sources
+from caselight.imaging.suv import suv_details
 from caselight.imaging.volume import Units, Volume
 from caselight.imaging.volume_files import (
     describe_volume_file,
@@ -23,32 +24,17 @@ from caselight.runtime.arrays import Array
 from caselight.runtime.errors import InputError
 from caselight.runtime.progress import SILENT, Progress
 
-__all__ = [
-    "SourceChangedError",
-    "SourceMissingError",
-    "find_series",
-    "load_image",
-    "load_series",
-    "relocate",
-    "slice_headers",
-]
-
 _MAX_LISTED = 12
 
 
-def load_series(series: Series, progress: Progress = SILENT, *, keep_nan: bool = False) -> Volume:
-    """In ``series.units``. Every file is checked against what was indexed.
-
-    A volume file's NaN reads as 0, which can be drawn and registered. Measuring can leave NaN out
-    instead, and asks to keep it.
-    """
+def load_series(series: Series, progress: Progress = SILENT) -> Volume:
+    """In ``series.units``. Every file is checked against what was indexed."""
     grid = _usable_grid(series)
-    voxels = (
-        read_series(series, grid, progress) if series.is_dicom else _read_file(series, keep_nan)
-    )
+    voxels = read_series(series, grid, progress) if series.is_dicom else _read_file(series)
     voxels.flags.writeable = False
     progress.update(1.0)
-    return Volume(voxels, grid, series.units, series.modality)
+    lean = suv_details(series).lean_mass_factor if series.units == Units.SUV else None
+    return Volume(voxels, grid, series.units, series.modality, lean)
 
 
 def load_image(
@@ -86,27 +72,6 @@ def find_series(
     return with_units(found[0], units) if units else found[0]
 
 
-def relocate(
-    series: Series, folder: Path, progress: Progress = SILENT, *, accept_changes: bool = False
-) -> Series:
-    """The same series where it lies now, with the user's corrections and stated units."""
-    found = [
-        each
-        for each in index_paths([folder], progress).series
-        if each.uid == series.uid and each.patient.id == series.patient.id
-    ]
-    if not found:
-        raise SourceMissingError(f"{series.label} is not in {folder}.")
-    same = [each for each in found if each.content_hash == series.content_hash]
-    moved = (same or found)[0]
-    _usable_grid(moved)
-    if not same and not accept_changes:
-        raise SourceChangedError(f"{series.label} in {moved.root}")
-    if not moved.is_dicom:
-        moved = with_units(moved, series.units)
-    return corrected(moved, series.corrections)
-
-
 def slice_headers(series: Series) -> list[pydicom.Dataset]:
     """The header of each file, in slice order, without pixels.
 
@@ -127,13 +92,13 @@ def _usable_grid(series: Series) -> Grid:
     return series.grid
 
 
-def _read_file(series: Series, keep_nan: bool) -> Array:
+def _read_file(series: Series) -> Array:
     for path, file in zip(series.paths, series.files, strict=True):
         if size_and_checksum(path) != (file.size, file.crc32):
             raise SourceChangedError(path)
     voxels, _ = read_voxels(series.paths[0])
-    if voxels.dtype.kind == "f" and not keep_nan:
-        np.nan_to_num(voxels, copy=False, posinf=0, neginf=0)
+    if voxels.dtype.kind == "f":
+        voxels[np.isinf(voxels)] = np.nan
     may_be_whole = series.units == Units.HU or (voxels.dtype.kind != "f" and not series.modality)
     if may_be_whole and voxels.min() >= -(2**15) and voxels.max() < 2**15:
         whole = voxels.astype(np.int16, copy=False)

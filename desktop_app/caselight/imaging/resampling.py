@@ -1,11 +1,14 @@
 """Carrying a volume onto another grid."""
 
+from dataclasses import replace
+
 import numpy as np
 import SimpleITK as sitk
 
 from caselight.imaging.geometry import Grid
 from caselight.imaging.itk import itk_geometry, to_itk
 from caselight.imaging.volume import Volume, empty_value
+from caselight.runtime.arrays import Array
 
 
 def resample(
@@ -18,19 +21,29 @@ def resample(
 ) -> Volume:
     """Linear, to float32. ``transform`` maps the grid's points to the volume's points.
 
-    ``nearest`` is for labels, and keeps their type.
+    ``nearest`` is for labels, and keeps their type. A voxel comes out NaN only where most of
+    what it is drawn from is NaN.
     """
     if transform is None and grid.has_same_voxels(volume.grid):
         voxels = volume.voxels if nearest else volume.voxels.astype(np.float32, copy=False)
-        return Volume(voxels, grid, volume.units, volume.modality)
-    image = to_itk(volume.voxels, volume.grid)
-    result = sitk.Resample(
-        image,
-        [int(size) for size in grid.shape[::-1]],
-        sitk.Transform() if transform is None else transform,
-        sitk.sitkNearestNeighbor if nearest else sitk.sitkLinear,
-        *itk_geometry(grid),
-        float(empty_value(volume.units) if outside is None else outside),
-        image.GetPixelID() if nearest else sitk.sitkFloat32,
-    )
-    return Volume(sitk.GetArrayFromImage(result), grid, volume.units, volume.modality)
+        return replace(volume, voxels=voxels, grid=grid)
+
+    def carried(voxels: Array, beyond: float) -> Array:
+        image = to_itk(voxels, volume.grid)
+        result = sitk.Resample(
+            image,
+            [int(size) for size in grid.shape[::-1]],
+            sitk.Transform() if transform is None else transform,
+            sitk.sitkNearestNeighbor if nearest else sitk.sitkLinear,
+            *itk_geometry(grid),
+            float(beyond),
+            image.GetPixelID() if nearest else sitk.sitkFloat32,
+        )
+        return sitk.GetArrayFromImage(result)
+
+    outside = empty_value(volume.units) if outside is None else outside
+    if nearest or volume.filled is volume.voxels:
+        return replace(volume, voxels=carried(volume.voxels, outside), grid=grid)
+    known = carried(~np.isnan(volume.voxels), 1)
+    known[known < 0.5] = np.nan
+    return replace(volume, voxels=carried(np.nan_to_num(volume.voxels), outside) / known, grid=grid)

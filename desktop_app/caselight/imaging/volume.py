@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
+from math import isnan
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from caselight.imaging.geometry import Grid
@@ -18,22 +21,34 @@ class Units(StrEnum):
     UNKNOWN = "unknown"
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class Volume:
-    """``voxels`` is (z, y, x), already in ``units``, and never changed: int16 or float32."""
+    """``voxels`` is (z, y, x), already in ``units``, and never changed: int16 or float32.
+
+    A voxel with no value is NaN, which measurements leave out.
+    """
 
     voxels: Array
     grid: Grid
     units: str = Units.UNKNOWN
     modality: str = ""
+    lean_mass_factor: float | None = None
+    """Lean body mass over weight, which turns a PET's SUV into SUL."""
 
     def __post_init__(self) -> None:
         if self.voxels.shape != self.grid.shape:
             raise ValueError(f"Voxels {self.voxels.shape} do not fill the grid {self.grid.shape}.")
 
+    @cached_property
+    def filled(self) -> Array:
+        """For drawing and matching: the voxels, with air or zero in place of NaN."""
+        if self.voxels.dtype.kind != "f" or not isnan(self.voxels.min()):
+            return self.voxels
+        return np.nan_to_num(self.voxels, nan=empty_value(self.units))
+
     def value_at(self, point_mm: ArrayLike) -> float | None:
         index = self.grid.voxel_at(point_mm)
-        return None if index is None else float(self.voxels[index])
+        return None if index is None or isnan(value := float(self.voxels[index])) else value
 
 
 def empty_value(units: str) -> int:

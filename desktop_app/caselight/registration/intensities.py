@@ -31,7 +31,7 @@ class IntensityScale:
 
     @classmethod
     def of(cls, volume: Volume) -> "IntensityScale":
-        voxels = volume.voxels
+        voxels = volume.filled
         stride = max(1, round((voxels.size / 50_000) ** (1 / 3)))
         some = voxels[:: min(stride, 1 + len(voxels) // 16), ::stride, ::stride]
         some = np.append(some[np.isfinite(some)], 0).astype(float)

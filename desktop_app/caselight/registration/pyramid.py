@@ -61,7 +61,7 @@ class Scan:
     def __init__(
         self, volume: Volume, scale: IntensityScale, unit_mm: float, progress: Progress
     ) -> None:
-        voxels, grid = volume.voxels, volume.grid
+        voxels, grid = volume.filled, volume.grid
         self.kind, self.unit_mm = scale.kind, unit_mm
         finest_mm = FINEST_MM * self.unit_mm
         while voxels.size > MAX_VOXELS * np.prod(factors := _factors(grid, finest_mm)):

@@ -23,7 +23,8 @@ class Window:
     def to_fit(cls, voxels: Array, top_percentile: float = 99.5) -> "Window":
         """For an image with no standard scale."""
         sample = voxels[:: max(len(voxels) // 32, 1), ::4, ::4]
-        low = min(float(sample.min()), 0.0)
+        sample = sample[np.isfinite(sample)]
+        low = float(sample.min(initial=0))
         above = sample[sample > low]
         return cls(low, float(np.percentile(above, top_percentile)) if above.size else low + 1)
 

@@ -31,7 +31,7 @@ class Turntable:
         step[:2] = max(*step[:2], size[:2].max() / MOST_COLUMNS)
         shape = as_index(np.maximum(np.rint(size / step), 1)[::-1])
         grid = Grid(shape, as_vector(step[::-1]), as_vector(box.low_mm + step / 2))
-        voxels = resample(volume, grid).voxels
+        voxels = resample(volume, grid).filled
         columns = np.zeros((shape[1] * shape[2] + 1, shape[0]), np.float32)
         columns[:-1] = voxels[::-1].reshape(shape[0], -1).T
         return cls(columns, grid)

@@ -25,7 +25,7 @@ class Layer:
     point_map: PointMap | None = None
 
     def levels(self, plane: Plane, raster: Raster) -> Array:
-        voxels, grid = self.volume.voxels, self.volume.grid
+        voxels, grid = self.volume.filled, self.volume.grid
         return self.window.to_bytes(
             reslice(voxels, grid, plane, raster, self.window.low, self.point_map)
         )

@@ -4,13 +4,17 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Literal
 
+import numpy as np
+
 from caselight.cases.case import Case
 from caselight.cases.records import TimePoint
 from caselight.contours.region import Region
 from caselight.contours.structure import Presence, Structure
+from caselight.imaging.geometry import Grid
 from caselight.imaging.series import Series
 from caselight.imaging.volume import Units, Volume
 from caselight.models.sources import Measured, MeasuredChange, Phase
+from caselight.radiomics.definitions import Family
 from caselight.radiomics.features import Features
 from caselight.radiomics.settings import RadiomicsSettings, settings_for
 from caselight.registration.result import Registration
@@ -21,7 +25,7 @@ from caselight.review.aligning import (
     warped_region_task,
     warped_volume_task,
 )
-from caselight.review.images import measurable_volume_task
+from caselight.review.images import volume_task
 from caselight.review.results import Results, Task
 from caselight.runtime.errors import MissingError
 from caselight.runtime.progress import Progress
@@ -40,13 +44,10 @@ def quantities_task(
     images = [series for series, units in candidates if series and series.units == units]
 
     def measure(_: Progress, region: Region, *volumes: Volume) -> dict[str, float]:
-        from caselight.imaging.suv import suv_details
         from caselight.uptake.measurements import quantities_of
 
         by_units = {volume.units: volume for volume in volumes}
-        pet = next((series for series in images if series.units == Units.SUV), None)
-        lean_factor = suv_details(pet).lean_mass_factor if pet else None
-        return quantities_of(region, by_units.get(Units.HU), by_units.get(Units.SUV), lean_factor)
+        return quantities_of(region, by_units.get(Units.HU), by_units.get(Units.SUV))
 
     def measure_native(progress: Progress, *volumes: Volume) -> dict[str, float]:
         return measure(progress, structure.region, *volumes)
@@ -72,7 +73,7 @@ def features_task(
 
         return extract(volume, region, settings, progress)
 
-    needs = _region_and_image(case, structure, image, in_first_frame)
+    needs = _region_and_image(case, structure, image, settings, in_first_frame)
     is_quick = len(settings.families) == 1 and structure.region.voxel_count < QUICK_VOXELS
     return Task("Computing radiomics", ("features", settings), compute, needs, is_quick)
 
@@ -91,7 +92,7 @@ def noise_task(
 
         return contour_noise(volume, region, settings, progress)
 
-    needs = _region_and_image(case, structure, image, in_first_frame)
+    needs = _region_and_image(case, structure, image, settings, in_first_frame)
     return Task("Estimating contouring noise", ("noise", settings), compute, needs)
 
 
@@ -173,13 +174,20 @@ def _time_point_of(case: Case, structure: Structure) -> TimePoint:
 
 
 def _region_and_image(
-    case: Case, structure: Structure, image: Image, in_first_frame: bool
+    case: Case,
+    structure: Structure,
+    image: Image,
+    settings: RadiomicsSettings,
+    in_first_frame: bool,
 ) -> tuple[Task[Region], Task[Volume]]:
     point = _time_point_of(case, structure)
-    return (
-        _region_task(case, structure, in_first_frame),
-        _image_task(case, point, series_of(case, point, image), in_first_frame),
-    )
+    region, series = _region_task(case, structure, in_first_frame), series_of(case, point, image)
+    if in_first_frame and tuple(settings.families) == (Family.ITK_SHAPE,):
+        # Shape reads the image's grid alone, so it need not wait for a whole scan to be warped.
+        grid = _first_grid(case, point, series)
+        blank = Volume(np.broadcast_to(np.int16(0), grid.shape), grid, series.units)
+        return region, Task("Measuring", ("blank", grid), lambda _: blank, interactive=True)
+    return region, _image_task(case, point, series, in_first_frame)
 
 
 def _region_task(case: Case, structure: Structure, in_first_frame: bool) -> Task[Region]:
@@ -193,10 +201,13 @@ def _region_task(case: Case, structure: Structure, in_first_frame: bool) -> Task
 
 
 def _image_task(case: Case, point: TimePoint, series: Series, in_first_frame: bool) -> Task[Volume]:
+    if in_first_frame and (registration := registration_of(case, point)):
+        return warped_volume_task(series, registration, _first_grid(case, point, series))
+    return volume_task(series)
+
+
+def _first_grid(case: Case, point: TimePoint, series: Series) -> Grid:
     """Warped, an image takes the grid of the first time point's image of its own kind."""
-    if not (in_first_frame and (registration := registration_of(case, point))):
-        return measurable_volume_task(series)
     first = case.timeline[0]
     like = case.pet(first) if series.uid == point.pet_uid else case.anatomy(first)
-    grid = usable_grid(like or case.contouring_series(first))
-    return warped_volume_task(series, registration, grid)
+    return usable_grid(like or case.contouring_series(first))

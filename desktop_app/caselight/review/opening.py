@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 
 from caselight.cases.case import Case
@@ -48,6 +49,8 @@ def with_sources(case: Case, found: Findings, accept_changes: bool = False) -> C
     pairs = [
         (new, known) for new in found.series if new.grid and (known := case.series_with(new.uid))
     ]
+    if stranger := next((n for n, k in pairs if not n.patient.is_same_person(k.patient)), None):
+        raise InputError(f"{stranger.label} in that folder is of another patient.")
     same = [
         (new, known)
         for new, known in pairs
@@ -82,15 +85,13 @@ def without_time_point(case: Case, point: TimePoint) -> Case:
     return case.remove(point, *case.structures_at(point), *alignments, *series)
 
 
-def home_for(found: Findings) -> Path:
-    """The case in the user's documents that already holds these images, or a free name there.
+def earlier_case(found: Findings) -> Path | None:
+    """The case in the user's documents that already holds these images.
 
     Dropping a folder a second time so leads back to the work done on it.
     """
     wanted = {series.uid for series in found.series} | {slide.id for slide in found.slides}
-    for path in _candidate_paths(found):
-        if not path.exists():
-            return path
+    for path in takewhile(Path.exists, _candidate_paths(found)):
         try:
             case = read_case(path)
         except InputError:
@@ -99,7 +100,11 @@ def home_for(found: Findings) -> Path:
         others = [p for p in found.patients if case.patient and not p.is_same_person(case.patient)]
         if wanted & held and not others:
             return path
-    raise AssertionError("There is always a free name.")
+    return None
+
+
+def new_case_path(found: Findings) -> Path:
+    return next(path for path in _candidate_paths(found) if not path.exists())
 
 
 def _candidate_paths(found: Findings) -> Iterator[Path]:

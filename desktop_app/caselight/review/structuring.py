@@ -14,6 +14,7 @@ from caselight.contours.structure import Presence, Role, Structure
 from caselight.imaging.geometry import Grid
 from caselight.registration.result import Registration
 from caselight.review.aligning import contouring_grid
+from caselight.review.results import Task
 from caselight.runtime.errors import InputError
 from caselight.runtime.identity import new_id
 
@@ -72,6 +73,12 @@ def refined(region: Region, contouring: Grid) -> Region:
     grid = working_grid(region, contouring)
     is_coarse = region.grid.voxel_ml > _COARSER * grid.voxel_ml and not region.is_empty
     return _smoothly_onto(region, grid) if is_coarse else onto_grid(region, grid)
+
+
+def refining_task(region: Region, contouring: Grid) -> Task[Region]:
+    """Run ahead of a stroke, it leaves ``refined`` nothing to load or compute."""
+    reads = "refined", region, contouring
+    return Task("Preparing the contour", reads, lambda _: refined(region, contouring))
 
 
 @lru_cache(4)

@@ -21,6 +21,7 @@ from caselight.ui.shell.header import Header
 from caselight.ui.shell.menus import fill_menu_bar, show_shortcuts
 from caselight.ui.shell.notices import NoticeBar
 from caselight.ui.shell.preferences import preferences
+from caselight.ui.shell.quitting import QuitGuard
 from caselight.ui.shell.status import StatusBar
 from caselight.ui.shell.welcome import Welcome
 from caselight.ui.widgets import column, holding
@@ -36,6 +37,7 @@ class MainWindow(QMainWindow):
             "Finding models", lambda _: catalogue(), lambda _: None, interactive=True
         )
         self.opener = Opener(workbench, self)
+        self._quit_guard = QuitGuard(workbench, self)
         self.notices, self.status = NoticeBar(), StatusBar(workbench)
         self.workspaces = [kind(workbench) for kind in WORKSPACES]
         self.workspace = self.workspaces[0]
@@ -89,7 +91,7 @@ class MainWindow(QMainWindow):
             self.workspace.hide_overlays(False)
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        if not self.opener.may_leave():
+        if not (self._quit_guard.may_quit() and self.opener.may_leave()):
             event.ignore()
             return
         self.hide()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QFileDialog, QWidget
 
-from caselight.imaging.loading import SourceChangedError, SourceMissingError
+from caselight.imaging.sources import SourceChangedError, SourceMissingError
 from caselight.review.findings import Findings, survey
 from caselight.review.opening import with_sources
 from caselight.runtime.errors import CaselightError

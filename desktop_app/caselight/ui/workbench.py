@@ -64,7 +64,8 @@ class Workbench(QObject):
         self._delivered.connect(self._call, Qt.ConnectionType.QueuedConnection)
         self.jobs = JobRunner(self._delivered.emit)
         self.live = LiveResults(self.jobs, self.results_arrived.emit)
-        self._case_jobs: set[Job[Any]] = set()
+        self._asked_for: dict[Job[Any], bool] = {}
+        """Each job of ``run``, and whether it outlives the case."""
 
     @property
     def case(self) -> Case:
@@ -104,8 +105,9 @@ class Workbench(QObject):
             self.document.redo()
 
     def switch_to(self, document: CaseDocument | None) -> None:
-        for job in self._case_jobs:
-            job.cancel()
+        for job, outlives_case in self._asked_for.items():
+            if not outlives_case:
+                job.cancel()
         self.live.clear()
         if self.document:
             self.document.changed.disconnect()
@@ -128,7 +130,8 @@ class Workbench(QObject):
     ) -> Job[Result]:
         """Do something the user asked for, in the background. A failure becomes a notice.
 
-        Switching cases cancels it, so that a late result never lands in another patient.
+        Switching cases cancels it, so that a late result never lands in another patient. One that
+        ``outlives_case``, as all that write files must, goes on, and quitting asks about it.
         """
 
         def partial(job: Job[Result]) -> None:
@@ -136,7 +139,7 @@ class Workbench(QObject):
                 on_partial(job.partial)
 
         def end(job: Job[Result]) -> None:
-            self._case_jobs.discard(job)
+            self._asked_for.pop(job)
             try:
                 if not job.is_cancelled:
                     on_done(job.future.result())
@@ -147,9 +150,13 @@ class Workbench(QObject):
             self.changed.emit()
 
         job = self.jobs.submit(title, work, end, partial)
-        if not outlives_case:
-            self._case_jobs.add(job)
+        self._asked_for[job] = outlives_case
         return job
+
+    @property
+    def errands(self) -> list[Job[Any]]:
+        """The running jobs that outlive the case, which only quitting would cut short."""
+        return [job for job, lasts in self._asked_for.items() if lasts and not job.is_cancelled]
 
     def compute(self, task: Task[Result], on_done: Callable[[Result], object]) -> Job[Result]:
         """Run a task once, reusing the images and results that are already in memory."""

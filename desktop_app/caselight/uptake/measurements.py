@@ -96,17 +96,14 @@ QUANTITIES = {
 
 
 def quantities_of(
-    region: Region,
-    ct: Volume | None = None,
-    pet: Volume | None = None,
-    lean_factor: float | None = None,
+    region: Region, ct: Volume | None = None, pet: Volume | None = None
 ) -> dict[str, float]:
     """Those of ``QUANTITIES`` that the images given allow, by name."""
     measured: dict[str, object] = {"": diameters(region)}
     if ct is not None and ct.units == Units.HU:
         measured[Units.HU] = intensity_in(region, ct)
     if pet is not None and pet.units == Units.SUV:
-        measured[Units.SUV] = uptake_in(region, pet, lean_factor)
+        measured[Units.SUV] = uptake_in(region, pet)
     return {"volume_ml": region.volume_ml} | {
         name: getattr(measured[quantity.needs], name.removeprefix("hu_"))
         for name, quantity in QUANTITIES.items()
@@ -130,8 +127,7 @@ def intensity_in(region: Region, volume: Volume) -> Intensity:
     )
 
 
-def uptake_in(region: Region, pet: Volume, lean_factor: float | None = None) -> Uptake:
-    """``lean_factor`` is lean body mass over weight. Without it there is no SULpeak."""
+def uptake_in(region: Region, pet: Volume) -> Uptake:
     require_suv(pet)
     sample = _Sample.of(region, pet)
     if sample is None:
@@ -146,7 +142,7 @@ def uptake_in(region: Region, pet: Volume, lean_factor: float | None = None) -> 
         suv_max=suv_max,
         suv_mean=sample.mean,
         suv_peak=suv_peak,
-        sul_peak=suv_peak * lean_factor if lean_factor else nan,
+        sul_peak=suv_peak * (pet.lean_mass_factor or nan),
         metabolic_volume_ml=metabolic_ml,
         total_lesion_glycolysis=glycolysis,
         psma_volume_ml=psma_ml,

@@ -52,7 +52,7 @@ def measure_scan(
     lesions = []
     for done, each in enumerate(drawn):
         progress.update(done / len(drawn), "Measuring lesions")
-        uptake = uptake_in(each.region, pet, details.lean_mass_factor)
+        uptake = uptake_in(each.region, pet)
         length_mm = 0.0 if each.region.is_empty else diameters(each.region).longest_diameter_mm
         reading = each.confirmed_new, each.approved, each.propagated
         lesions.append(

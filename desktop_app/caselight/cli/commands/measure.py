@@ -28,21 +28,19 @@ def command(
     """
     from caselight.contours.masked_image import open_masked_image
     from caselight.imaging.loading import load_series
-    from caselight.imaging.suv import suv_details
     from caselight.imaging.volume import Units
     from caselight.uptake.measurements import QUANTITIES, diameters, intensity_in, uptake_in
 
     with terminal_progress("Measuring") as progress:
         opened = open_masked_image(image, mask, series, units, structure, progress.part(0, 0.4))
-        volume = load_series(opened.series, progress.part(0.4, 1), keep_nan=True)
+        volume = load_series(opened.series, progress.part(0.4, 1))
     is_suv = volume.units == Units.SUV
-    lean_factor = suv_details(opened.series).lean_mass_factor if is_suv else None
     rows, notes = [], [*opened.series.notes, *opened.notes]
     if opened.series.no_suv_reason:
         notes.append(opened.series.no_suv_reason)
     for each in opened.structures:
         inside, whole_ml = intensity_in(each.region, volume), each.region.volume_ml
-        uptake = asdict(uptake_in(each.region, volume, lean_factor)) if is_suv else {}
+        uptake = asdict(uptake_in(each.region, volume)) if is_suv else {}
         rows.append(
             {"name": each.name, **asdict(inside), **uptake, **asdict(diameters(each.region))}
             | {"volume_ml": whole_ml, "volume_in_image_ml": inside.volume_ml}

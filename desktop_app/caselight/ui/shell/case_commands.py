@@ -17,6 +17,10 @@ def case_commands(workbench: Workbench, opener: Opener) -> list[list[Command]]:
     def is_open() -> bool:
         return workbench.document is not None
 
+    def may_report() -> bool:
+        """A report would show the scores that the open study hides."""
+        return is_open() and not workbench.is_blinded
+
     def past() -> Sequence[Step]:
         return workbench.document.past if workbench.document else ()
 
@@ -39,7 +43,9 @@ def case_commands(workbench: Workbench, opener: Opener) -> list[list[Command]]:
         Command("Close the case", opener.close_case, "File", "Ctrl+W", enabled=is_open),
     ]
     reporting = [
-        Command(title, partial(export_report, workbench, anonymous), "File", keys, enabled=is_open)
+        Command(
+            title, partial(export_report, workbench, anonymous), "File", keys, enabled=may_report
+        )
         for title, anonymous, keys in (
             ("Write a report…", False, "Ctrl+P"),
             ("Write an anonymous report…", True, "Ctrl+Shift+P"),

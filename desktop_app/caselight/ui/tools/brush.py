@@ -18,7 +18,7 @@ from caselight.review.structuring import refined
 from caselight.runtime.errors import InputError
 from caselight.ui.canvas.drawing import pen
 from caselight.ui.theme import colour
-from caselight.ui.tools.tool import Pointing, Tool, Toolbox
+from caselight.ui.tools.tool import HandTool, Pointing, Toolbox
 from caselight.ui.widgets import choice, number_box, row, tick_box
 from caselight.ui.workspaces.petct.content import Content
 from caselight.ui.workspaces.petct.slice_pane import SlicePane
@@ -79,9 +79,8 @@ class _Stroke:
     last_mm: Vector
 
 
-class Brush(Tool):
+class Brush(HandTool):
     title, shortcut, icon = "Brush", "B", "brush"
-    edits = True
     adds = True
 
     def __init__(self, box: Toolbox) -> None:

@@ -12,7 +12,7 @@ from caselight.review.structuring import working_grid
 from caselight.ui.canvas.drawing import pen, polygon_of
 from caselight.ui.commands import Command
 from caselight.ui.theme import colour
-from caselight.ui.tools.tool import Pointing, Tool, Toolbox
+from caselight.ui.tools.tool import HandTool, Pointing, Toolbox
 from caselight.ui.widgets import choice, label, row
 from caselight.ui.workspaces.petct.slice_pane import SlicePane
 
@@ -27,9 +27,8 @@ class PolygonOptions(QWidget):
         self.setLayout(row(self.mode, label("Drag a loop, or click corners and Return.", "muted")))
 
 
-class Polygon(Tool):
+class Polygon(HandTool):
     title, shortcut, icon = "Polygon and freehand", "P", "polygon"
-    edits = True
 
     def __init__(self, box: Toolbox) -> None:
         super().__init__(box)

@@ -1,7 +1,7 @@
 """What a tool is, and the box that holds them."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, ClassVar, TypeVar, cast
@@ -16,8 +16,15 @@ from caselight.contours.region import Region
 from caselight.contours.structure import Structure
 from caselight.imaging.geometry import Vector
 from caselight.rendering.planes import Plane
-from caselight.review.results import Results
-from caselight.review.structuring import refined, reshaped, structure_to_draw
+from caselight.review.aligning import contouring_grid
+from caselight.review.results import PendingError, Results
+from caselight.review.structuring import (
+    refined,
+    refining_task,
+    reshaped,
+    structure_in_hand,
+    structure_to_draw,
+)
 from caselight.runtime.arrays import Array
 from caselight.runtime.errors import CaselightError, InputError
 from caselight.ui.commands import Command
@@ -102,6 +109,26 @@ class Tool:
         point, lesion_id = at.content.time_point, self.workbench.selection.lesion_id
         return structure_to_draw(self.workbench.case, point, lesion_id)
 
+
+def paint_proposal(painter: QPainter, pane: "SlicePane", region: Region, shade: str) -> None:
+    """Dashes on a dark line, which show on the brightest uptake."""
+    pane.paint_region(painter, region, colour("sunken"), 2.5, is_dashed=False)
+    pane.paint_region(painter, region, colour(shade), 1.5, is_dashed=True)
+
+
+class HandTool(Tool):
+    """Draws on the anatomy's voxels, to which a contour made on the PET's must first be brought."""
+
+    edits = True
+
+    def refresh(self, results: Results) -> None:
+        workbench = self.workbench
+        if point := workbench.time_point:
+            region = structure_in_hand(workbench.case, point, workbench.selection.lesion_id).region
+            if region.grid != (grid := contouring_grid(workbench.case, point)):
+                with suppress(PendingError, CaselightError):
+                    results.get(refining_task(region, grid))
+
     def apply(self, label: str, at: Pointing, drawn: Region, adds: bool) -> None:
         """Add to the target or take from it. What changes nothing is no edit."""
         if self.workbench.case.time_point(at.content.time_point.id) is None:
@@ -113,12 +140,6 @@ class Tool:
             if after.voxel_count != before.voxel_count:
                 self.view.change(drawn_normal=at.plane.normal)
                 commit(self.workbench, label, reshaped(structure, after))
-
-
-def paint_proposal(painter: QPainter, pane: "SlicePane", region: Region, shade: str) -> None:
-    """Dashes on a dark line, which show on the brightest uptake."""
-    pane.paint_region(painter, region, colour("sunken"), 2.5, is_dashed=False)
-    pane.paint_region(painter, region, colour(shade), 1.5, is_dashed=True)
 
 
 class Toolbox(QObject):
