@@ -5,13 +5,20 @@ from pathlib import Path
 import numpy as np
 import openslide
 
-from caselight.pathology.formats.pyramid import Level, Pyramid, on_white
+from caselight.pathology.formats.pyramid import Level, Pyramid, UnreadableError, on_white
 from caselight.runtime.arrays import Array
 
 
 class VendorPyramid(Pyramid):
     def __init__(self, path: Path) -> None:
-        self._slide = slide = openslide.OpenSlide(path)
+        try:
+            self._slide = slide = openslide.OpenSlide(path)
+        except openslide.OpenSlideError as error:
+            if "find main image" in str(error):
+                raise UnreadableError(
+                    "it holds no brightfield scan, only fluorescence or a photograph of the glass"
+                ) from error
+            raise
         stated = slide.properties
         self.levels = tuple(
             Level(width, height, downsample)
