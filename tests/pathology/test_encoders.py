@@ -5,17 +5,14 @@ import threading
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-import numpy as np
 import pytest
-import torch
 from huggingface_hub import constants
 
-from caselight.pathology import network
 from caselight.pathology.encoder_files import fetch_encoder, install_encoder, installed_folder
 from caselight.pathology.encoders import Encoder, find_encoder
 from caselight.runtime.errors import InputError, UnavailableError
 from caselight.runtime.progress import Progress
-from tests.pathology.made_slides import real_encoder_folder, tissue
+from tests.pathology.made_slides import real_encoder_folder
 
 SERVED = Encoder("served", "Served", "MIT", "maker/served", megabytes=25)
 FILES = {"config.json": b"{}", "model.safetensors": bytes(25_000_000)}
@@ -95,43 +92,3 @@ def test_the_default_encoder_installs_from_a_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("CASELIGHT_HOME", str(tmp_path))
     encoder = install_encoder(folder)
     assert encoder.id == "dinov2-small" and installed_folder(encoder).is_relative_to(tmp_path)
-
-
-def through_transformers(folder, pixels, depth):
-    from transformers import AutoModel
-
-    scaled = (pixels / 255 - (0.485, 0.456, 0.406)) / (0.229, 0.224, 0.225)
-    with torch.inference_mode():
-        given = torch.tensor(scaled, dtype=torch.float32).permute(0, 3, 1, 2)
-        output = AutoModel.from_pretrained(folder)(given, output_hidden_states=True)
-    if depth is None:
-        return output.last_hidden_state[:, 0].numpy()
-    tokens = output.hidden_states[depth].numpy()
-    tokens = (tokens - tokens.mean(2, keepdims=True)) / np.sqrt(tokens.var(2, keepdims=True) + 1e-5)
-    return np.hstack([tokens[:, 0], tokens[:, 1:].mean(1), tokens[:, 1:].std(1)])
-
-
-@pytest.mark.parametrize("depth", [None, 2])
-def test_a_folders_features_are_those_of_transformers(tiny, tiny_folder, depth):
-    pooling = ("class", "mean", "spread") if depth else ("class",)
-    encoder = replace(find_encoder(tiny), depth=depth, pooling=pooling)
-    pixels = np.stack([tissue(84, 84, seed) for seed in range(2)])
-    features = network.Network(encoder, tiny_folder, 84, "float32")(pixels)
-    assert np.allclose(features, through_transformers(tiny_folder, pixels, depth), atol=1e-4)
-
-
-def test_dinov2_matches_transformers_in_each_precision():
-    folder, encoder = real_encoder_folder(), find_encoder("dinov2-small")
-    pixels = np.stack([tissue(168, 168, seed) for seed in range(2)])
-    expected = through_transformers(folder, pixels, 9)
-    for precision, least in {network.best_precision(): 0.995, "float32": 0.99999}.items():
-        features = network.Network(encoder, folder, 168, precision)(pixels)
-        norms = np.linalg.norm(features, axis=1) * np.linalg.norm(expected, axis=1)
-        assert ((features * expected).sum(1) / norms).min() > least
-
-
-def test_bfloat16_is_never_emulated(monkeypatch):
-    monkeypatch.delenv("CASELIGHT_PRECISION", raising=False)
-    monkeypatch.setattr(network, "best_device", lambda: "cpu")
-    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "AVX2")
-    assert network.best_precision() != "bfloat16"

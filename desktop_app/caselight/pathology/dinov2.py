@@ -5,48 +5,41 @@ transformers takes. Pixel scaling and layer scales are folded into the weights, 
 attention projections are one product.
 """
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, Literal, TypeAlias
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-HAS_ONEDNN: bool = torch.backends.mkldnn.is_available()  # type: ignore[no-untyped-call]
+from caselight.pathology.linear import Int8Linear, Linear
 
-
-class _Linear:
-    def __init__(self, weight: Tensor, bias: Tensor, dtype: torch.dtype) -> None:
-        self.weight, self.bias = weight.to(dtype).contiguous(), bias.to(dtype)
-        self.packed = weight.is_cpu and HAS_ONEDNN
-        if self.packed:
-            # oneDNN otherwise rearranges the weights again for every batch.
-            self.weight = torch.ops.mkldnn._reorder_linear_weight(self.weight, 1024)
-
-    def __call__(self, tokens: Tensor, gelu: bool = False) -> Tensor:
-        tokens = tokens.to(self.bias.dtype)
-        if not self.packed:
-            product = functional.linear(tokens, self.weight, self.bias)
-            return functional.gelu(product) if gelu else product
-        after: tuple[object, ...] = ("gelu", [], "none") if gelu else ("none", [], "")
-        fused: Tensor = torch.ops.mkldnn._linear_pointwise(tokens, self.weight, self.bias, *after)
-        return fused
+Precision: TypeAlias = Literal["bfloat16", "float32", "int8"]
+_Layer: TypeAlias = Callable[[Tensor], Tensor]
+_LAYERS: dict[Precision, Callable[[Tensor, Tensor], _Layer]] = {
+    "bfloat16": partial(Linear, dtype=torch.bfloat16),
+    "float32": Linear,
+    "int8": Int8Linear,
+}
 
 
 class _Block:
     def __init__(
-        self, weights: Mapping[str, Tensor], config: Mapping[str, Any], dtype: torch.dtype
+        self, weights: Mapping[str, Tensor], config: Mapping[str, Any], precision: Precision
     ) -> None:
-        def after_norm(norm: str, *names: str) -> _Linear:
+        layer = _LAYERS[precision]
+
+        def after_norm(norm: str, *names: str) -> _Layer:
             weight = torch.cat([weights[f"{name}.weight"] for name in names])
             bias = torch.cat([weights[f"{name}.bias"] for name in names])
             shifted = bias + weight @ weights[f"{norm}.bias"]
-            return _Linear(weight * weights[f"{norm}.weight"], shifted, dtype)
+            return layer(weight * weights[f"{norm}.weight"], shifted)
 
-        def scaled(name: str, scale_name: str) -> _Linear:
+        def scaled(name: str, scale_name: str) -> _Layer:
             scale = weights[f"{scale_name}.lambda1"]
             weight, bias = weights[f"{name}.weight"], weights[f"{name}.bias"]
-            return _Linear(weight * scale[:, None], bias * scale, dtype)
+            return layer(weight * scale[:, None], bias * scale)
 
         projections = (f"attention.attention.{name}" for name in ("query", "key", "value"))
         self.project = after_norm("norm1", *projections)
@@ -62,8 +55,8 @@ class _Block:
         query, key, value = projected.view(count, length, 3, self.heads, -1).permute(2, 0, 3, 1, 4)
         attended = functional.scaled_dot_product_attention(query, key, value)
         tokens = tokens + self.merge(attended.transpose(1, 2).reshape(count, length, width))
-        wide = self.widen(functional.layer_norm(tokens, (width,), eps=self.eps), gelu=True)
-        return tokens.add_(self.narrow(wide))
+        wide = self.widen(functional.layer_norm(tokens, (width,), eps=self.eps))
+        return tokens.add_(self.narrow(functional.gelu(wide)))
 
 
 class Dinov2:
@@ -76,23 +69,25 @@ class Dinov2:
         tile_px: int,
         mean: Tensor,
         std: Tensor,
-        dtype: torch.dtype,
+        precision: Precision,
         depth: int,
     ) -> None:
         self.patch_px = config["patch_size"]
         self.side = tile_px // self.patch_px
         kernel = weights["embeddings.patch_embeddings.projection.weight"].permute(0, 2, 3, 1)
         bias = weights["embeddings.patch_embeddings.projection.bias"]
-        self.embed = _Linear(
-            (kernel / (255 * std)).flatten(1),
-            bias - (kernel * mean / std).sum((1, 2, 3)),
-            torch.float32,
+        self.embed = Linear(
+            (kernel / (255 * std)).flatten(1), bias - (kernel * mean / std).sum((1, 2, 3))
         )
         positions = weights["embeddings.position_embeddings"]
         self.first = weights["embeddings.cls_token"] + positions[:, :1]
         self.positions = _resized(positions[0, 1:], self.side)
+        # In int8, the first block alone would make a third of the squared error.
+        first: Precision = "float32" if precision == "int8" else precision
         self.blocks = [
-            _Block(_under(f"encoder.layer.{index}.", weights), config, dtype)
+            _Block(
+                _under(f"encoder.layer.{index}.", weights), config, precision if index else first
+            )
             for index in range(depth)
         ]
 
@@ -113,6 +108,6 @@ def _under(prefix: str, weights: Mapping[str, Tensor]) -> dict[str, Tensor]:
 
 def _resized(positions: Tensor, side: int) -> Tensor:
     trained = round(len(positions) ** 0.5)
-    grid = positions.T.reshape(1, -1, trained, trained).cpu()
+    grid = positions.T.reshape(1, -1, trained, trained)
     grid = functional.interpolate(grid, (side, side), mode="bicubic", align_corners=False)
-    return grid.flatten(2)[0].T.contiguous().to(positions.device)
+    return grid.flatten(2)[0].T.contiguous()

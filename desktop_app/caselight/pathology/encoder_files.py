@@ -140,7 +140,8 @@ def _download(encoder: Encoder, progress: Progress) -> Path:
 
 def _cause(error: Exception) -> str:
     if status := getattr(getattr(error, "response", None), "status_code", None):
-        return f"the Hugging Face hub refused it (HTTP {status})"
+        gated = ", and may want you to accept its terms and run hf auth login" * (status == 401)
+        return f"the Hugging Face hub refused it (HTTP {status}){gated}"
     if isinstance(error, OSError) and error.filename:
         return f"it cannot be saved ({error.strerror})"
     return "the Hugging Face hub cannot be reached"

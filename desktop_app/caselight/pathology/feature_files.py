@@ -17,6 +17,10 @@ _MOST_VALUES = 2_000_000_000
 _MPP_AT_1X = 10.0
 
 
+class UnstatedError(InputError):
+    """The file can be read once the user has said what it leaves out."""
+
+
 def write_features(bag: Bag, slide: SlideFile, path: Path) -> None:
     """One slide's rows, in a file that both tools read: CLAM ignores TRIDENT's attributes."""
     if not bag.complete:
@@ -66,7 +70,7 @@ def read_features(
         if not (encoder and size and mpp):
             absent = {"encoder": encoder, "tile size": size, "microns per pixel": mpp}
             what = " or its ".join(name for name, value in absent.items() if not value)
-            raise InputError(f"{path} does not state its {what}. Give that with the file.")
+            raise UnstatedError(f"{path} does not state its {what}. Give that with the file.")
         tiling = Tiling(
             float(stated.get("tile_um", size * mpp)), int(stated.get("patch_size", size))
         )

@@ -4,77 +4,62 @@ import json
 import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import lru_cache
 from pathlib import Path
+from threading import Lock
+from typing import cast, get_args
 
 import torch
 from safetensors.torch import load_file
 from torch import Tensor
 from torch.nn import functional
 
-from caselight.pathology.dinov2 import HAS_ONEDNN, Dinov2
+from caselight.pathology.dinov2 import Dinov2, Precision
 from caselight.pathology.encoder_files import CONFIG, WEIGHTS, fetch_encoder
 from caselight.pathology.encoders import Encoder
+from caselight.pathology.linear import HAS_ONEDNN
 from caselight.runtime.arrays import Array
 from caselight.runtime.errors import InputError
 from caselight.runtime.parallel import thread_count
 from caselight.runtime.progress import SILENT, Progress
 
-_PRECISIONS = {"bfloat16": torch.bfloat16, "float32": torch.float32}
-
 
 class Network:
     """Turns ``(count, size, size, 3)`` RGB bytes into a row of features each. Thread-safe."""
 
-    def __init__(self, encoder: Encoder, folder: Path, tile_px: int, precision: str) -> None:
+    def __init__(self, encoder: Encoder, folder: Path, tile_px: int, precision: Precision) -> None:
         self.encoder, self.device = encoder, best_device()
         # Few tiles at a time stay in a core's cache; a GPU needs many to be kept busy.
         self.batch_size = 3 if self.device == "cpu" else 32
-        self._dtype = _PRECISIONS[precision]
-        self._mean = torch.tensor(encoder.mean, device=self.device)
-        self._std = torch.tensor(encoder.std, device=self.device)
+        # Apple's GPU fails when two threads drive it, and any GPU would run out of memory.
+        self._turn = nullcontext() if self.device == "cpu" else Lock()
+        mean, std = torch.tensor([encoder.mean, encoder.std], device=self.device)
         self._tokens: Callable[[Tensor], Tensor]
         if encoder.depth:
-            weights = load_file(folder / WEIGHTS, device=self.device)
+            stored = load_file(folder / WEIGHTS)
+            weights = {name: weight.to(self.device) for name, weight in stored.items()}
             config = json.loads((folder / CONFIG).read_bytes())
-            self._tokens = Dinov2(
-                weights, config, tile_px, self._mean, self._std, self._dtype, encoder.depth
-            )
-        else:
-            self._tokens = self._through_transformers(folder, tile_px)
-
-    def __call__(self, pixels: Array) -> Array:
-        with torch.inference_mode():
-            tokens = self._tokens(torch.from_numpy(pixels).to(self.device)).float()
-            return pool_tokens(tokens, self.encoder).cpu().numpy()
-
-    def _through_transformers(self, folder: Path, tile_px: int) -> Callable[[Tensor], Tensor]:
-        from transformers import AutoModel
-
-        def tokens(pixels: Tensor) -> Tensor:
-            scaled = ((pixels / 255 - self._mean) / self._std).permute(0, 3, 1, 2)
-            with torch.autocast(self.device, self._dtype, enabled=self._dtype != torch.float32):
-                hidden: Tensor = model(pixel_values=scaled).last_hidden_state
-            # A convolutional network has no class token; its mean over the picture stands in.
-            return hidden.mean((2, 3))[:, None] if hidden.ndim == 4 else hidden
+            self._tokens = Dinov2(weights, config, tile_px, mean, std, precision, encoder.depth)
+            return
+        from caselight.pathology.any_transformer import AnyTransformer
 
         try:
-            model = AutoModel.from_pretrained(
-                folder,
-                trust_remote_code=False,
-                use_safetensors=True,
-                local_files_only=True,
-                dtype=torch.float32,
-            )
-            model = getattr(model, "vision_model", model).to(self.device).eval()
-            with torch.inference_mode():
-                tokens(torch.zeros(1, tile_px, tile_px, 3, device=self.device))
+            self._tokens = AnyTransformer(folder, mean, std, precision == "bfloat16")
+            self.features(torch.zeros(1, tile_px, tile_px, 3, dtype=torch.uint8))
         except Exception as error:
             raise InputError(
-                f"{self.encoder.title} cannot encode {tile_px} px pictures: {error}"
+                f"{encoder.title} cannot encode {tile_px} px pictures: {error}"
             ) from error
-        return tokens
+
+    def __call__(self, pixels: Array) -> Array:
+        with self._turn:
+            return self.features(torch.from_numpy(pixels)).cpu().numpy()
+
+    @torch.inference_mode()
+    def features(self, pixels: Tensor) -> Tensor:
+        """The rows, still on the device."""
+        return pool_tokens(self._tokens(pixels.to(self.device)).float(), self.encoder)
 
 
 def pool_tokens(tokens: Tensor, encoder: Encoder) -> Tensor:
@@ -100,17 +85,20 @@ def best_device() -> str:
     return "mps" if torch.backends.mps.is_available() else "cpu"
 
 
-def best_precision() -> str:
+def best_precision() -> Precision:
     """bfloat16 only where the hardware has it: emulated, it is several times slower."""
+    device = best_device()
+    has_int8 = device == "cpu" and HAS_ONEDNN and "AVX" in torch.backends.cpu.get_cpu_capability()
     if chosen := os.environ.get("CASELIGHT_PRECISION"):
-        if chosen not in _PRECISIONS:
-            raise InputError(f"CASELIGHT_PRECISION must be {' or '.join(_PRECISIONS)}.")
-        return chosen
-    if best_device() == "cuda":
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        native = best_device() == "cpu" and _cpu_has_bfloat16()
-    return "bfloat16" if native else "float32"
+        possible = [name for name in get_args(Precision) if has_int8 or name != "int8"]
+        if chosen not in possible:
+            raise InputError(f"CASELIGHT_PRECISION must be {' or '.join(possible)} here.")
+        return cast(Precision, chosen)
+    if device == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False):
+        return "bfloat16"
+    if device == "cpu" and _cpu_has_bfloat16():
+        return "bfloat16"
+    return "int8" if has_int8 else "float32"
 
 
 def _cpu_has_bfloat16() -> bool:
