@@ -4,22 +4,24 @@ Run: python benchmarks/slide_viewer.py
 
 Each viewer runs in a process of its own, with a canvas of the same size. A pan frame is the move
 and the redraw; its CPU time includes the threads that read tiles. Where OpenGL is emulated, the
-window paints slides with Qt, and its napari canvas is timed as well.
+window paints slides with Qt, and its napari canvas is timed as well. That is timed once
+more, with stock napari, while Mesa's emulator skips filling pixels: the part that a graphics card
+would take off the processor.
 """
 
-import json
 import os
-import subprocess
 import sys
 import tempfile
 import time
-from itertools import product
+from contextlib import suppress
 from pathlib import Path
+from subprocess import CalledProcessError
 
 import imagecodecs
 import numpy as np
 import psutil
 import tifffile
+from apart import apart, run_script
 from PIL import Image
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
@@ -122,6 +124,7 @@ def caselight(path, canvas=""):
     from caselight.ui.canvas.napari_view import PRELOAD, NapariView
     from tests.user import User
 
+    ensure_display()
     prepare_application()
     user, figures = User(), {}
     user.workbench.compute(PRELOAD, lambda _: None)
@@ -143,7 +146,6 @@ def caselight(path, canvas=""):
     )
     figures["canvas"] = "napari" if isinstance(pane._drawer, NapariView) else "Qt"
     if canvas:
-        user.leave()
         return figures
     pane.fit_slide()
     user.settle()
@@ -159,7 +161,6 @@ def caselight(path, canvas=""):
         user.wait_until(lambda: not slides.feed.is_reading)
         memory.append(psutil.Process().memory_info().rss / 1e9)
     figures["memory"] = max(memory), len(memory)
-    user.leave()
     return figures
 
 
@@ -169,6 +170,7 @@ def stock_napari(path, width, height):
     import zarr
     from PySide6.QtWidgets import QApplication
 
+    ensure_display()
     levels = zarr.open(tifffile.imread(path, aszarr=True), mode="r")
     viewer = napari.Viewer()
     pyramid = [dask.array.from_zarr(levels[name]) for name in sorted(levels.array_keys())]
@@ -182,46 +184,42 @@ def stock_napari(path, width, height):
     def move(x, y, zoom):
         viewer.scene.camera.center, viewer.scene.camera.zoom = (0, y, x), zoom
 
-    figures = {"pan": pan_frames(move, surface)}
-    viewer.close()
-    return figures
+    return {"pan": pan_frames(move, surface)}
 
 
-def in_own_process(*arguments):
-    """With a home of its own too, so that it finds no case and no features from the last."""
-    command = [sys.executable, __file__, *map(str, arguments)]
-    with tempfile.TemporaryDirectory() as home:
-        run = subprocess.run(
-            command, capture_output=True, env=os.environ | {"CASELIGHT_HOME": home}
-        )
-    if run.returncode:
-        print(f"{arguments[0]} did not run: {run.stderr.decode().strip().splitlines()[-1]}\n")
-        return {}
-    return json.loads(run.stdout.splitlines()[-1])
+def pan_rows(label, ours, peer):
+    for place, zoom in enumerate(PAN_ZOOMS):
+        (wall, cpu), against = ours["pan"][place], " | "
+        if peer:
+            their_wall, their_cpu = peer["pan"][place]
+            against = f"{their_wall:.0f} / {their_cpu:.0f} ms | "
+            against += f"{their_wall / wall:.1f}× / {their_cpu / cpu:.1f}×"
+        job = "Pan frame at zoom {:g}, {} × {}, {}".format(zoom, *ours["size"], label)
+        print(f"| {job} | {wall:.1f} / {cpu:.1f} ms | {against} |")
+
+
+def peer_figures(path, size):
+    with suppress(CalledProcessError):
+        return apart(stock_napari, path, *size)
 
 
 def main():
     with tempfile.TemporaryDirectory() as folder:
         path = write_slide(Path(folder))
-        ours = in_own_process("caselight", path)
-        canvases = [ours]
+        ours = apart(caselight, path)
+        peer = peer_figures(path, ours["size"])
+        pans = [(f"{ours['canvas']} canvas", ours, peer)]
         if ours["canvas"] != "napari":
-            canvases.append(in_own_process("caselight", path, "napari"))
-        peer = in_own_process("stock_napari", path, *ours["size"])
+            pans.append(("napari canvas", apart(caselight, path, "napari"), peer))
+            os.environ["LP_NO_RAST"] = "1"
+            unfilled = apart(caselight, path, "napari"), peer_figures(path, ours["size"])
+            pans.append(("napari canvas, no pixels filled", *unfilled))
     print("| Measure | Caselight, wall / CPU | Stock napari | Speed-up |\n|---|---|---|---|")
     for name in ("first picture", "ready to pan", "first heatmap"):
         took = "{:.2f} / {:.2f} s".format(*ours[name]) if name in ours else "no encoder"
         print(f"| {name.capitalize()} | {took} | | |")
-    for figures, (place, zoom) in product(filter(None, canvases), enumerate(PAN_ZOOMS)):
-        (wall, cpu), against = figures["pan"][place], " | "
-        if peer:
-            their_wall, their_cpu = peer["pan"][place]
-            against = f"{their_wall:.0f} / {their_cpu:.0f} ms | "
-            against += f"{their_wall / wall:.1f}× / {their_cpu / cpu:.1f}×"
-        job = "Pan frame at zoom {:g}, {} × {}, {} canvas".format(
-            zoom, *ours["size"], figures["canvas"]
-        )
-        print(f"| {job} | {wall:.0f} / {cpu:.0f} ms | {against} |")
+    for pan in pans:
+        pan_rows(*pan)
     gigabytes, views = ours["memory"]
     print(
         f"| Most memory over {views} views, cache full, encoder running | {gigabytes:.2f} GB | | |"
@@ -229,9 +227,4 @@ def main():
 
 
 if __name__ == "__main__":
-    if len(sys.argv) > 1:
-        ensure_display()
-        viewer = {"caselight": caselight, "stock_napari": stock_napari}[sys.argv[1]]
-        print(json.dumps(viewer(Path(sys.argv[2]), *sys.argv[3:])))
-    else:
-        main()
+    run_script(main)

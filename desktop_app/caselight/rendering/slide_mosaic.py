@@ -28,7 +28,6 @@ class Overview:
 
     slide: SlideFile
     pictures: tuple[Picture, ...]
-    associated_names: tuple[str, ...]
 
     @property
     def downsample(self) -> int:
@@ -56,7 +55,7 @@ def read_overview(file: SlideFile, progress: Progress = SILENT) -> Overview:
         Picture(opaque(np.asarray(whole.reduce(factor))), (0, 0), (step * factor,) * 2)
         for factor in _OVERVIEW_REDUCTIONS
     )
-    return Overview(file, tuple(pictures), slide.associated_names)
+    return Overview(file, tuple(pictures))
 
 
 def read_thumbnails(
@@ -139,9 +138,11 @@ class Mosaic:
         if block.downsample >= self.overview.downsample:
             return self.overview.at(block.downsample)
         before = self._made[1] if self._made else {}
+        if self._made and self._made[0] == block:
+            coarse = ((square, had) for square, had in before.items() if had[0] > 1)
+            if all(self._best(square, had) is had for square, had in coarse):
+                return self._made[2]
         tiles = {square: self._best(square, before.get(square)) for square in block.squares()}
-        if self._made and self._made[0] == block and all(before[s] is tiles[s] for s in tiles):
-            return self._made[2]
         self._made = block, tiles, _joined(block, {s: rgba for s, (_, rgba) in tiles.items()})
         return self._made[2]
 

@@ -104,7 +104,7 @@ class Canvas(QWidget):
         low, high = self.zoom_limits
         self.centre, self.zoom = centre, min(max(zoom or self.zoom, low), high)
         self._fitted = fitted
-        self._drawer.look_at((centre.x(), centre.y()), self.zoom, self.degrees)
+        self._drawer.look_through(self.world_to_screen)
         self.update_overlay()
         self.view_changed.emit()
 

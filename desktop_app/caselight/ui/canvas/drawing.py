@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QImage, QPainter, QPen, QPolygonF
+from PySide6.QtGui import QColor, QImage, QPainter, QPen, QPolygonF, QTransform
 from shiboken6 import VoidPtr
 
+from caselight.rendering.picture import Picture
 from caselight.runtime.arrays import Array
 from caselight.ui.theme import colour
 
@@ -34,6 +35,11 @@ def image_of(rgba: Array) -> QImage:
     """It shares the array's memory, so keep the array while the image is in use."""
     rows, columns = rgba.shape[:2]
     return QImage(rgba.data, columns, rows, 4 * columns, QImage.Format.Format_RGBA8888)
+
+
+def placement(picture: Picture) -> QTransform:
+    """From the picture's pixels to its world."""
+    return QTransform.fromTranslate(*picture.origin).scale(*picture.pixel)
 
 
 def draw_text(

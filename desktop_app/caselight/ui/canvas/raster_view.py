@@ -7,17 +7,11 @@ import math
 from collections.abc import Mapping
 
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import (
-    QColor,
-    QImage,
-    QPainter,
-    QPaintEvent,
-    QTransform,
-)
+from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent, QTransform
 from PySide6.QtWidgets import QWidget
 
 from caselight.rendering.picture import Picture
-from caselight.ui.canvas.drawing import image_of
+from caselight.ui.canvas.drawing import image_of, placement
 
 _LARGE_PIXEL_PX = 32
 
@@ -30,7 +24,7 @@ class RasterView(QWidget):
         self.surface = self
         self._is_smooth, self._background = layers, background
         self._shown: dict[str, tuple[Picture, QImage] | None] = dict.fromkeys(layers)
-        self._about_centre = QTransform()
+        self._to_screen = QTransform()
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
 
@@ -46,22 +40,17 @@ class RasterView(QWidget):
         self._background = background
         self.update()
 
-    def look_at(self, centre: tuple[float, float], zoom: float, degrees: float = 0.0) -> None:
-        turned = QTransform().rotate(degrees).scale(zoom, zoom)
-        self._about_centre = turned.translate(-centre[0], -centre[1])
+    def look_through(self, world_to_screen: QTransform) -> None:
+        self._to_screen = world_to_screen
         self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        to_screen = self._about_centre * QTransform.fromTranslate(
-            self.width() / 2, self.height() / 2
-        )
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), QColor(self._background))
             for name, shown in self._shown.items():
                 if shown:
                     picture, image = shown
-                    placed = QTransform.fromTranslate(*picture.origin).scale(*picture.pixel)
-                    painter.setTransform(placed * to_screen)
+                    painter.setTransform(placement(picture) * self._to_screen)
                     self._draw(painter, image, self._is_smooth[name])
 
     def _draw(self, painter: QPainter, image: QImage, is_smooth: bool) -> None:

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 import numpy as np
-from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
 from caselight.contours.surface import Surface
 from caselight.imaging.geometry import Vector
+from caselight.ui.canvas.napari_view import bare_canvas
 
 Coloured = tuple[Surface, tuple[int, int, int]]
 SHEER_OPACITY = 0.3
@@ -17,7 +17,6 @@ _NOTHING = np.eye(3, dtype=np.float32), np.array([[0, 1, 2]])
 class SurfaceView:
     def __init__(self, parent: QWidget) -> None:
         from napari.components import ViewerModel
-        from napari.qt import QtViewer
 
         self._viewer = ViewerModel(ndisplay=3)
         self._viewer.canvas.background_color_override = "black"
@@ -25,13 +24,8 @@ class SurfaceView:
             self._viewer.add_surface(_NOTHING, shading="smooth", opacity=opacity, blending=blending)
             for opacity, blending in ((1, "opaque"), (SHEER_OPACITY, "additive"))
         ]
-        self._qt_viewer = QtViewer(self._viewer)
-        self._qt_viewer.setParent(parent)
-        self._qt_viewer.hide()
+        self._qt_viewer = bare_canvas(self._viewer, parent)
         self.surface: QWidget = self._qt_viewer.canvas.native
-        self.surface.setParent(parent)
-        self.surface.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.surface.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
 
     def show_surfaces(self, solid: Sequence[Coloured], sheer: Sequence[Coloured]) -> None:
         for layer, group in zip(self._layers, (solid, sheer), strict=True):
