@@ -17,7 +17,7 @@ from caselight.pathology.slides import probe_slide
 from caselight.review.slide_exchange import (
     export_slide_work,
     read_annotations,
-    slide_for,
+    slide_named_by,
     write_annotations,
 )
 from caselight.review.slide_work import tags_by, with_confirmed, with_tag, without_slide
@@ -74,7 +74,7 @@ def test_exported_regions_come_back_to_their_own_slide_and_overwrite_nothing(tmp
     assert folders[0] != folders[1]
 
     path = folders[0] / "2.tif.geojson"
-    assert slide_for(path, case, on_show=case.slides[0]) == case.slides[1]
+    assert slide_named_by(path, case) == case.slides[1]
     (region,) = read_annotations(path, files[1])
     assert (region.name, region.shape().area) == ("=Tumour", 40.5 * 30 / 2)
     with pytest.raises(InputError, match="is one of the slides"):

@@ -4,6 +4,7 @@ import threading
 
 import numpy as np
 from PySide6.QtCore import QPointF
+from PySide6.QtWidgets import QApplication
 
 from caselight.pathology.bag import Tile
 from caselight.pathology.mil import AttentionModel
@@ -82,6 +83,22 @@ def answer_with(user, text):
         user.press("Return")
 
     user.when_asked(answer)
+
+
+def install_from(user, folder):
+    """In the open Encoders dialog, which is then closed. Returns what it said."""
+    user.settle()
+    dialog = QApplication.activeModalWidget()
+    user.focus(dialog)
+    install = user.button("Install from a folder…", dialog)
+    install.pressed.connect(lambda: answer_with(user, folder))
+    user.click(install)
+    user.settle()
+    said = dialog.message.text()
+    user.screenshot("slides-encoders")
+    user.click_button("Close", dialog)
+    user.focus()
+    return said
 
 
 def set_diagnosis(user, diagnosis):

@@ -5,11 +5,13 @@ import pytest
 
 from caselight.runtime.errors import UnavailableError
 from tests.pathology.made_slides import tissue, write_slide
+from tests.ui.cohort_user import scroll_to
 from tests.ui.slide_reading import (
     SIZE,
     Darkness,
     answer_with,
     click_patch,
+    install_from,
     made_slide,
     on_screen,
     set_diagnosis,
@@ -145,6 +147,8 @@ def test_a_second_reader_is_blinded_and_kept_apart(user, tmp_path, encoder):
             user.press(key)
 
     read_as("First", "1122")
+    retype(user, patch.grade, "4+3")
+    user.press("Return")
     user.click_button("Blinded")
     retype(user, patch.reader, "Second")
     user.press("Return")
@@ -155,13 +159,62 @@ def test_a_second_reader_is_blinded_and_kept_apart(user, tmp_path, encoder):
     assert [entry.tile for entry in gallery.entries[:4]] != top
     read_as("Second", "1222")
     assert "Rank" not in user.text_in(patch) + user.window.status.readout.text()
-    assert patch.agreement.text() == ""
+    assert patch.grade.text() == ""
+    retype(user, patch.grade, "3+4")
+    user.press("Return")
     user.click_button("Tagged")
     user.settle()
     assert [entry.tag[-1] for entry in gallery.entries] == list("3444")
+    assert not any(word in user.text_in(user.window) for word in ("agree", "4+3", "Morphology"))
+    assert user.case.clinical.values["biopsy_gleason"] == "4+3"
+    user.screenshot("slides-blinded")
+
+    user.click_button("Blinded")
+    user.settle()
+    assert patch.grades.others.text() == "First gave 4+3. The clinical record has 4+3."
     # They agree on 3 of 4, where chance gives 2 of 4.
     assert patch.agreement.text() == "First and Second agree on 3 of 4: κ 0.50"
     user.screenshot("slides-readers")
+    scroll_to(user, user.button("Record mine"))
+    user.click_button("Record mine")
+    assert user.case.clinical.values["biopsy_gleason"] == "3+4"
+
+
+@pytest.mark.parametrize("by", ["reader", "study"])
+def test_no_score_shows_or_is_exported_while_blinded(user, tmp_path, encoder, by):
+    user.drop(made_slide(tmp_path / "slide.tif", {(1, 1): 1.2}, seed=9))
+    user.settle()
+    slides, regions = user.panel("Slides"), user.panel("Regions")
+    set_diagnosis(user, "prostate")
+    user.click_button("Confirm")
+    user.settle()
+    before = slides.reading.review.score.prediction.headline
+    user.press("Right")
+    answer_with(user, "Fold")
+    user.press("X")
+    user.settle()
+
+    def shown():
+        user.panel("Regions")
+        user.settle()
+        return user.text_in(user.window) + regions.tree.topLevelItem(0).text(1)
+
+    scores = before, slides.reading.review.score.prediction.headline
+    assert all(shown().count(score) == 2 for score in scores), "in Risk or Regions, and the bar"
+    if by == "reader":
+        user.click_button("Blinded")
+    else:
+        user.workbench.is_blinded = True
+        user.workbench.changed.emit()
+    assert not any(score in shown() for score in scores)
+    assert slides.stage.active.heat is None
+    assert slides.bar.blinded.isEnabled() == (by == "reader")
+    answer_with(user, tmp_path)
+    user.choose("Slide", "Export patches, tags and regions…")
+    user.settle()
+    exported = tmp_path / "Slide review"
+    assert {path.name for path in exported.iterdir()} == {"exclusions.csv", "slide.tif.geojson"}
+    assert before not in (exported / "exclusions.csv").read_text()
 
 
 def test_without_the_encoder_the_slide_shows_and_the_workspace_says_why(
@@ -181,10 +234,8 @@ def test_without_the_encoder_the_slide_shows_and_the_workspace_says_why(
         user.settle()
         assert slides.stage.active.isVisible()
         assert "cannot be reached" in user.text_in(slides.bar)
-        answer_with(user, tmp_path)
-        user.click_button("Install the encoder from a folder…")
-        user.settle()
-        assert "has no config.json" in user.notice
+        user.click_button("Install the encoder…")
+        assert "has no config.json" in install_from(user, tmp_path)
 
     def downloading(_encoder, _pixels, progress):
         progress.update(0.4, "Downloading the encoder")

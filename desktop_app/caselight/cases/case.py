@@ -7,7 +7,13 @@ from typing import Any, get_args, get_origin
 
 from caselight.cases.judgements import JudgedScore
 from caselight.cases.records import Alignment, CaseSlide, Landmark, TimePoint
-from caselight.cases.slide_records import Exclusion, Inclusion, ReaderTag
+from caselight.cases.slide_records import (
+    Exclusion,
+    ImportedFeatures,
+    Inclusion,
+    ReaderGrade,
+    ReaderTag,
+)
 from caselight.contours.structure import Structure
 from caselight.imaging.series import Patient, Series
 from caselight.models.record import ClinicalRecord
@@ -33,6 +39,8 @@ class Case:
     exclusions: tuple[Exclusion, ...] = ()
     inclusions: tuple[Inclusion, ...] = ()
     judged_scores: tuple[JudgedScore, ...] = ()
+    reader_grades: tuple[ReaderGrade, ...] = ()
+    imported_features: tuple[ImportedFeatures, ...] = ()
 
     def put(self, *records: object) -> "Case":
         """With each record added, or in the place of the one that has its ID."""

@@ -1,6 +1,6 @@
 """An attention model's view of a specimen: score, galleries and maps, all from one bag."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,10 +12,11 @@ from caselight.models.discovery import catalogue
 from caselight.models.scoring import Score, evaluate, score_model
 from caselight.models.sources import SlideBag
 from caselight.pathology.bag import Attention, Tile
-from caselight.pathology.encoders import Encoder, find_encoder
+from caselight.pathology.encoders import known_encoders
 from caselight.pathology.gallery import Patch, highest, lowest, similar
 from caselight.rendering.heatmap import MapKind, heatmap, left_out_map
 from caselight.rendering.picture import Picture
+from caselight.review.judging import WITHHELD, as_shown, is_silent
 from caselight.review.results import Results, Task
 from caselight.review.scoring import situation_of
 from caselight.review.specimens import SpecimenBags, bag_step, specimen_bags, specimen_slides
@@ -25,17 +26,6 @@ from caselight.runtime.fingerprint import fingerprint
 from caselight.runtime.progress import Progress
 
 GALLERY_SIZE = 20
-
-
-@dataclass(frozen=True, slots=True)
-class _Pooled:
-    score: Score
-    attention: Attention
-    before: Prediction | None
-    highest: tuple[Patch, ...]
-    lowest: tuple[Patch, ...]
-    squares: Array
-    encoder: Encoder
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -50,7 +40,8 @@ class SpecimenReview:
     before_exclusions: Prediction | None
     squares: Array
     """The x, y and size of each tile, to find one by its place."""
-    encoder: Encoder
+    encoder: str
+    """Its title and licence, where they are known."""
     fingerprint: str
 
     def patch_at(self, slide_id: str, x: float, y: float) -> Patch | None:
@@ -91,9 +82,12 @@ def slides_read_by(model: RiskModel, case: Case) -> tuple[CaseSlide, ...]:
 
 def review_specimen(case: Case, results: Results, model: RiskModel) -> SpecimenReview:
     """Provisional while ``attention.complete`` is false. It reads the Risk panel's own bag."""
+    if model.is_rated and is_silent():
+        raise MissingError(WITHHELD)
     entry, bags = model.inputs[0], specimen_bags(case, results, source_of(model))
+    key = fingerprint("attention", model.id, model.version, bags)
 
-    def pool(_: Progress) -> _Pooled:
+    def pool(_: Progress) -> SpecimenReview:
         score = evaluate(model, {entry.name: bags.kept})
         if (attention := score.explanation.attention) is None:
             raise MissingError(score.reason or f"{model.card.title} gives no attention map.")
@@ -102,25 +96,13 @@ def review_specimen(case: Case, results: Results, model: RiskModel) -> SpecimenR
         count = min(GALLERY_SIZE, len(attention.tiles))
         galleries = highest(attention, count), lowest(attention, count)
         squares = np.array([(tile.x, tile.y, tile.size) for tile in attention.tiles])
-        return _Pooled(
-            score, attention, before, *galleries, squares, find_encoder(bags.kept.encoder)
-        )
+        encoder = _encoder_text(bags.kept.encoder)
+        return SpecimenReview(bags, attention, *galleries, score, before, squares, encoder, key)
 
-    key = fingerprint("attention", model.id, model.version, bags)
     pooled = results.get(bag_step("Scoring", (key,), pool, bags.whole))
     score = score_model(model, situation_of(case), lambda _: bags.kept, lambda *_: pooled.score)
-    before = pooled.before if score.prediction else None
-    return SpecimenReview(
-        bags,
-        pooled.attention,
-        pooled.highest,
-        pooled.lowest,
-        score,
-        before,
-        pooled.squares,
-        pooled.encoder,
-        key,
-    )
+    before = pooled.before_exclusions if score.prediction else None
+    return replace(pooled, score=as_shown(case, score), before_exclusions=before)
 
 
 def map_task(
@@ -150,3 +132,8 @@ def similar_task(review: SpecimenReview, tile: Tile) -> Task[tuple[Patch, ...]]:
 
 def _reads_only_slides(model: RiskModel) -> bool:
     return len(model.inputs) == 1 and isinstance(model.inputs[0].source, SlideBag)
+
+
+def _encoder_text(name: str) -> str:
+    known = (f"{one.title} ({one.licence})" for one in known_encoders() if one.id == name)
+    return next(known, name)

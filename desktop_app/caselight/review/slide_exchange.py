@@ -19,10 +19,9 @@ ANNOTATION_SUFFIXES = (".geojson", ".json", ".xml")
 MOST_REGIONS = 10_000
 
 
-def slide_for(path: Path, case: Case, on_show: CaseSlide) -> CaseSlide:
-    """The slide that an annotation file is named after or, failing that, the one on show."""
+def slide_named_by(path: Path, case: Case) -> CaseSlide | None:
     named = [slide for slide in case.slides if path.stem in (slide.name, slide.file.name)]
-    return named[0] if len(named) == 1 else on_show
+    return named[0] if len(named) == 1 else None
 
 
 def read_annotations(path: Path, file: SlideFile) -> tuple[SlideRegion, ...]:

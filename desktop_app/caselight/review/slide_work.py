@@ -14,7 +14,6 @@ from caselight.runtime.errors import InputError
 SPECIMENS = ("Biopsy", "Prostatectomy", "Resection", "Lymph node")
 STAINS = (HAEMATOXYLIN_EOSIN, "Immunostain", "Special stain", "Fluorescence")
 _NAMES_OF_HAEMATOXYLIN_EOSIN = ("he", "hande", "haematoxylineosin", "hematoxylineosin")
-_GRADE_FIELDS = {"prostatectomy": "path_grade_group", "biopsy": "biopsy_gleason"}
 
 
 def needs_details(slide: CaseSlide) -> bool:
@@ -47,12 +46,16 @@ def with_confirmed(
 
 def without_slide(case: Case, slide: CaseSlide) -> Case:
     """Less the slide and all that was recorded on it."""
+    case = case.remove(slide)
+    specimens = {other.specimen for other in case.slides}
     return replace(
-        case.remove(slide),
+        case,
         slide_regions=tuple(one for one in case.slide_regions if one.slide != slide.id),
         patch_tags=tuple(one for one in case.patch_tags if one.tile.slide != slide.id),
         exclusions=tuple(one for one in case.exclusions if one.area.slide != slide.id),
         inclusions=tuple(one for one in case.inclusions if one.area.slide != slide.id),
+        imported_features=tuple(one for one in case.imported_features if one.slide != slide.id),
+        reader_grades=tuple(one for one in case.reader_grades if one.specimen in specimens),
     )
 
 
@@ -71,13 +74,6 @@ def with_tag(
     if new == old:
         return case
     return case.put(new) if new.tag or new.note else case.remove(old)
-
-
-def grade_field(case: Case, slide: CaseSlide | None) -> str | None:
-    """The field of the clinical record that a Gleason grade read on this slide belongs in."""
-    if slide is None or not slide.confirmed or case.clinical.diagnosis not in ("", "prostate"):
-        return None
-    return next((f for word, f in _GRADE_FIELDS.items() if word in slide.specimen.casefold()), None)
 
 
 def with_regions(case: Case, regions: Iterable[SlideRegion]) -> Case:

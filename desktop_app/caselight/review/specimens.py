@@ -2,19 +2,25 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from caselight.cases.case import Case
 from caselight.cases.records import HAEMATOXYLIN_EOSIN, CaseSlide
 from caselight.models.sources import SlideBag
 from caselight.pathology.bag import Bag
-from caselight.pathology.regions import Area
+from caselight.pathology.encoders import known_encoders
+from caselight.review.imported_features import imports_for, read_imported
 from caselight.review.results import PendingError, Result, Results, Task
-from caselight.runtime.errors import MissingError
+from caselight.runtime.errors import MissingError, UnavailableError
 from caselight.runtime.fingerprint import fingerprint
 from caselight.runtime.progress import Progress
 
 ENCODING = "Reading the slides"
 _QUICK_TILES = 3000
+
+
+class UnknownEncoderError(UnavailableError):
+    """Only imported features can feed the model."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,14 +55,21 @@ def specimen_slides(case: Case, specimen: str | None = None) -> tuple[CaseSlide,
     return tuple(slide for slide in case.slides if slide.is_scorable and slide.specimen == chosen)
 
 
-def bag_task(
-    slides: tuple[CaseSlide, ...], source: SlideBag, included: Sequence[Area] = ()
-) -> Task[Bag]:
-    files = [slide.file for slide in slides]
+def _bag_task(case: Case, slides: Sequence[CaseSlide], source: SlideBag) -> Task[Bag]:
+    files, ids = [slide.file for slide in slides], {slide.id for slide in slides}
+    if imports := imports_for(case, slides, source):
+        reading = partial(read_imported, imports, files)
+        return Task(ENCODING, ("imported bag", imports, files), reading)
+    included = [record.area for record in case.inclusions if record.area.slide in ids]
 
     def encode(progress: Progress) -> Bag:
         from caselight.pathology.features import encode_slides
 
+        if not any(source.encoder in (one.id, one.repository) for one in known_encoders()):
+            raise UnknownEncoderError(
+                f"This model reads features from {source.encoder}, an encoder that is not on this "
+                "computer. Import each slide's features, or install the encoder."
+            )
         return encode_slides(files, source.encoder, source.tiling, progress, included)
 
     return Task(ENCODING, ("bag", files, source.encoder, source.tiling, included), encode)
@@ -75,11 +88,8 @@ def specimen_bags(case: Case, results: Results, source: SlideBag) -> SpecimenBag
     """The latest bags, provisional or complete. Exclusions never cause encoding."""
     slides = specimen_slides(case, source.specimen or None)
     ids = {slide.id for slide in slides}
-    included, excluded = (
-        [record.area for record in records if record.area.slide in ids]
-        for records in (case.inclusions, case.exclusions)
-    )
-    encoding = bag_task(slides, source, included)
+    excluded = [record.area for record in case.exclusions if record.area.slide in ids]
+    encoding = _bag_task(case, slides, source)
     try:
         whole = results.get(encoding)
     except PendingError as pending:

@@ -45,6 +45,8 @@ class Workbench(QObject):
     """Another case was opened, or the case was closed."""
     results_arrived = Signal(object)
     noticed = Signal(Notice)
+    withdrawn = Signal(str)
+    """The notice with this text no longer holds."""
     pointed_at = Signal(str)
     """What lies under the pointer, for the status bar."""
     reveal_requested = Signal(object)
@@ -61,6 +63,8 @@ class Workbench(QObject):
         self.selection = Selection()
         self.is_blinded = False
         """The open study hides scores, so that they cannot sway a contour."""
+        self.is_reading_blind = False
+        """A reader is tagging slides blind, so scores and grades are withheld."""
         self._delivered.connect(self._call, Qt.ConnectionType.QueuedConnection)
         self.jobs = JobRunner(self._delivered.emit)
         self.live = LiveResults(self.jobs, self.results_arrived.emit)

@@ -4,8 +4,12 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
+from PySide6.QtWidgets import QWidget
+
 from caselight.ui.commands import Command
-from caselight.ui.workspaces.slides import files
+from caselight.ui.workbench import Workbench
+from caselight.ui.workspaces.slides import feature_files, files
+from caselight.ui.workspaces.slides.encoders import EncoderDialog
 from caselight.ui.workspaces.slides.pane import SlidePane
 from caselight.ui.workspaces.slides.verdicts import TAG_KEYS
 from caselight.ui.workspaces.slides.view import Overlay, Tool
@@ -163,16 +167,36 @@ def _reviewing(workspace: "SlidesWorkspace") -> list[Command]:
 
 def _files(workspace: "SlidesWorkspace") -> list[Command]:
     workbench = workspace.workbench
-    actions: dict[str, Callable[[], object]] = {
-        "Specimen, stain and scale…": workspace.confirmation.reopen,
-        "Show the label and macro images": partial(files.show_photographs, workspace, workbench),
-        "Import annotations…": partial(files.choose_annotations, workspace, workbench),
-        "Export regions for QuPath…": partial(files.export_annotations, workspace, workbench),
-        "Export patches, tags and regions…": lambda: files.export_everything(
-            workspace, workbench, workspace.view.review
-        ),
-    }
+
+    def on_slide(title: str, run: Callable[[QWidget, Workbench], object], menu: str) -> Command:
+        return Command(title, partial(run, workspace, workbench), menu, "", "", has_slide)
+
+    def has_slide() -> object:
+        return workbench.slide
+
+    features = "Slide/Tile features"
     return [
-        Command(title, run, "Slide", enabled=lambda: workbench.slide)
-        for title, run in actions.items()
+        Command(
+            "Specimen, stain and scale…", workspace.confirmation.reopen, "Slide", enabled=has_slide
+        ),
+        on_slide("Show the label and macro images", files.show_photographs, "Slide"),
+        on_slide("Import annotations…", files.choose_annotations, "Slide"),
+        on_slide("Export regions for QuPath…", files.export_annotations, "Slide"),
+        on_slide("Export patches, tags and regions…", files.export_everything, "Slide"),
+        Command("Encoders…", partial(EncoderDialog, workspace, workbench), features),
+        on_slide("Import from CLAM or TRIDENT…", feature_files.choose_feature_files, features),
+        Command(
+            "Export for CLAM and TRIDENT…",
+            lambda: feature_files.export_feature_files(
+                workspace, workbench, workspace.reading.model
+            ),
+            features,
+            enabled=lambda: workspace.reading.slides,
+        ),
+        Command(
+            feature_files.FORGET,
+            partial(feature_files.forget_features, workbench),
+            features,
+            enabled=lambda: workbench.case.imported_features,
+        ),
     ]

@@ -1,6 +1,7 @@
 """The Slide menu's dealings with files."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -8,14 +9,12 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QPixmap
 from PySide6.QtWidgets import QDialog, QFileDialog, QWidget
 
-from caselight.models.contract import RiskModel
 from caselight.pathology.regions import SlideRegion
 from caselight.rendering.tile_cache import opaque
-from caselight.review.attending import SpecimenReview, source_of
 from caselight.review.slide_exchange import (
     export_slide_work,
     read_annotations,
-    slide_for,
+    slide_named_by,
     write_annotations,
 )
 from caselight.review.slide_work import with_regions
@@ -26,6 +25,7 @@ from caselight.ui.canvas.drawing import image_of
 from caselight.ui.dialogs.saving import ask_export_path
 from caselight.ui.widgets import column, label, row
 from caselight.ui.workbench import Workbench
+from caselight.ui.workspaces.slides.view import slide_view
 
 PHOTOGRAPH_PX = 480
 
@@ -41,7 +41,7 @@ def import_annotations(workbench: Workbench, paths: Sequence[Path]) -> None:
     if (on_show := workbench.slide) is None:
         workbench.complain("These are annotations. Open the slide that they were drawn on first.")
         return
-    homes = {path: slide_for(path, workbench.case, on_show) for path in paths}
+    homes = {path: slide_named_by(path, workbench.case) or on_show for path in paths}
     problems: list[str] = []
 
     def read(progress: Progress) -> list[SlideRegion]:
@@ -80,34 +80,27 @@ def export_annotations(parent: QWidget, workbench: Workbench) -> None:
             "Exporting regions",
             lambda _: write_annotations(case, slide.file, path),
             lambda _: workbench.tell(f"Exported to {path}."),
+            outlives_case=True,
         )
 
 
-def export_everything(parent: QWidget, workbench: Workbench, review: SpecimenReview | None) -> None:
+def export_everything(parent: QWidget, workbench: Workbench) -> None:
     if folder := QFileDialog.getExistingDirectory(parent, "Export the review into"):
-        attention = review.attention if review else None
-        mark = " No map was ready, so none is among the files."
-        if attention:
+        view, case, attention = slide_view(workbench), workbench.case, None
+        if view.look.is_blinded:
+            mark = " Maps and scores are left out while you are blinded."
+            case = case.put(*(replace(one, score_before=None) for one in case.exclusions))
+        elif view.review:
+            attention = view.review.attention
             mark = "" if attention.complete else " The maps are provisional."
+        else:
+            mark = " No map was ready, so none is among the files."
         workbench.run(
             "Exporting the review",
-            partial(export_slide_work, workbench.case, attention, Path(folder)),
+            partial(export_slide_work, case, attention, Path(folder)),
             lambda written: workbench.tell(f"Exported to {written}.{mark}"),
+            outlives_case=True,
         )
-
-
-def choose_encoder_folder(parent: QWidget, workbench: Workbench, model: RiskModel) -> None:
-    def install(_: Progress) -> None:
-        from caselight.pathology.encoder_files import install_encoder
-        from caselight.pathology.encoders import PUBLISHED
-
-        wanted = source_of(model).encoder
-        is_published = any(encoder.id == wanted for encoder in PUBLISHED)
-        if install_encoder(Path(folder), wanted if is_published else "").id != wanted:
-            raise InputError(f"{folder} is not the encoder that {model.card.title} reads.")
-
-    if folder := QFileDialog.getExistingDirectory(parent, "The encoder's folder"):
-        workbench.run("Installing the encoder", install, lambda _: workbench.live.retry())
 
 
 def show_photographs(parent: QWidget, workbench: Workbench) -> None:

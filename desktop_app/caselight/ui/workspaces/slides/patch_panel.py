@@ -1,23 +1,21 @@
 """The reader's call on the chosen patch, how readers agree, and the reader's own grade."""
 
 import math
-from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QGridLayout, QLineEdit, QPushButton, QSizePolicy
 
 from caselight.cases.case import Case
-from caselight.models.fields import FIELDS, with_typed
 from caselight.pathology.bag import Tile
 from caselight.pathology.tags import agreement
 from caselight.review.results import Results
-from caselight.review.slide_work import grade_field, tags_by, with_tag
+from caselight.review.slide_work import tags_by, with_tag
 from caselight.review.wording import number_text
-from caselight.runtime.errors import InputError
 from caselight.ui.panel import Panel
 from caselight.ui.widgets import button, column, label, literal, plain_tip, row, scrolling
 from caselight.ui.workbench import Workbench
+from caselight.ui.workspaces.slides.grades import Grades
 from caselight.ui.workspaces.slides.shelves import describe
 from caselight.ui.workspaces.slides.verdicts import TAG_KEYS, Verdicts
 from caselight.ui.workspaces.slides.view import slide_view
@@ -43,19 +41,26 @@ class PatchPanel(Panel):
             QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
         )
         self.reader.setCompleter(None)  # type: ignore[arg-type]
-        self.grade = QLineEdit(placeholderText="Gleason")
-        self.grade.setFixedWidth(70)
-        self._grade_name = label("Your grade")
+        self.grades = Grades(workbench)
+        self.grade = self.grades.field
         self._similar = button("Find similar", self._verdicts.find_similar)
         self._exclude = button("Exclude…", self._verdicts.exclude)
         edit_tags = button("Edit tags…", self._verdicts.edit_tags, "link")
-        reader = row(label("Reader"), self.reader, self._grade_name, self.grade)
+        reader = row(label("Reader"), self.reader, self.grades.caption, self.grade)
         reader.setStretch(1, 1)
         actions = row(self._similar, self._exclude, None, edit_tags)
-        parts = (self.about, self._grid, self.note, actions, reader, self.agreement, None)
+        parts = (
+            self.about,
+            self._grid,
+            self.note,
+            actions,
+            reader,
+            self.grades,
+            self.agreement,
+            None,
+        )
         self.setLayout(column(scrolling(column(*parts, margin=6, spacing=5))))
         self.note.editingFinished.connect(self._keep_note)
-        self.grade.editingFinished.connect(self._keep_grade)
         self.reader.activated.connect(self._change_reader)
         if name := self.reader.lineEdit():
             name.editingFinished.connect(self._change_reader)
@@ -80,7 +85,7 @@ class PatchPanel(Panel):
         self._similar.setEnabled(self._verdicts.can_search())
         self._exclude.setEnabled(patch is not None and self._verdicts.excludable is not None)
         self._show_readers(case)
-        self._show_grade(case)
+        self.grades.show_case(case)
 
     def _about(self, case: Case, patch: Tile | None) -> str:
         review = self._view.review
@@ -129,15 +134,6 @@ class PatchPanel(Panel):
         # Watching the agreement move would tell a blinded reader what the other one said.
         self.agreement.setText("" if self._view.look.is_blinded else "\n".join(lines))
 
-    def _show_grade(self, case: Case) -> None:
-        field = grade_field(case, self.workbench.slide)
-        for widget in (self._grade_name, self.grade):
-            widget.setVisible(field is not None)
-        if field and not self.grade.isModified():
-            value = None if self._view.look.is_blinded else case.clinical.values.get(field)
-            self.grade.setText(f"{value:g}" if isinstance(value, float | int) else value or "")
-            self.grade.setToolTip(f"Goes into the clinical record as: {FIELDS[field].label}")
-
     def _begin_note(self) -> None:
         self.workbench.panel_requested.emit(self.title)
         self.refresh_now()
@@ -149,18 +145,6 @@ class PatchPanel(Panel):
         self.note.setModified(False)
         if is_modified and self._noted and case.slide(self._noted[0].slide):
             self.workbench.edit("the note", with_tag(case, *self._noted, note=self.note.text()))
-
-    def _keep_grade(self) -> None:
-        case = self.workbench.case
-        if self.grade.isModified() and (field := grade_field(case, self.workbench.slide)):
-            self.grade.setModified(False)
-            try:
-                record = with_typed(case.clinical, field, self.grade.text())
-            except InputError as error:
-                self.workbench.complain(str(error))
-                self.refresh_soon()
-            else:
-                self.workbench.edit("grading", replace(case, clinical=record))
 
     def _hand_back_the_keys(self) -> None:
         if field := self.focusWidget():

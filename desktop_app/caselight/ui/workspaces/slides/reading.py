@@ -14,7 +14,9 @@ from caselight.review.attending import (
     map_task,
     review_specimen,
     slides_read_by,
+    source_of,
 )
+from caselight.review.imported_features import imports_for
 from caselight.review.results import PendingError, Results
 from caselight.runtime.errors import CaselightError, MissingError
 from caselight.ui.workspaces.slides.view import Look, Overlay
@@ -30,6 +32,9 @@ class Reading:
     is_waiting: bool = False
     """A newer review is on its way."""
     error: CaselightError | None = None
+
+    def is_imported(self, case: Case) -> bool:
+        return bool(self.model and imports_for(case, self.slides, source_of(self.model)))
 
     @property
     def is_outdated(self) -> bool:

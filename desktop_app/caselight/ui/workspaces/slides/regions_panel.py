@@ -42,6 +42,7 @@ class RegionsPanel(Panel):
         self._view, self._verdicts = slide_view(workbench), Verdicts(workbench, self)
         self._lines: list[_Line] = []
         self._listed: tuple[object, ...] = ()
+        self._were_blinded = False
         self._revision = ""
         """Stands for the records, which can be too many to hash at each refresh."""
         self._hint = label(HINT, "muted", wrap=True)
@@ -65,14 +66,17 @@ class RegionsPanel(Panel):
         self._view.changed.connect(self.refresh_soon)
 
     def refresh(self, case: Case, results: Results) -> None:
-        listed = case.slides, case.slide_regions, case.exclusions, case.inclusions
+        is_blinded = self._view.look.is_blinded
+        listed = case.slides, case.slide_regions, case.exclusions, case.inclusions, is_blinded
         if listed != self._listed:
             self._listed, self._revision = listed, new_id()
         reads = ("slide regions", self._revision)
+        task = Task("Measuring", reads, lambda _: list(_lines(case, is_blinded)), (), True)
         try:
-            lines = results.get(Task("Measuring", reads, lambda _: list(_lines(case)), (), True))
+            lines = results.get(task)
         except PendingError:
-            lines = self._lines if case.slides else []
+            lines = self._lines if case.slides and self._were_blinded == is_blinded else []
+        self._were_blinded = is_blinded
         if lines != self._lines:
             self._fill(lines)
         ids = [line.id for line in self._lines]
@@ -117,7 +121,7 @@ class RegionsPanel(Panel):
             self.workbench.edit("renaming the region", case)
 
 
-def _lines(case: Case) -> Iterator[_Line]:
+def _lines(case: Case, is_blinded: bool) -> Iterator[_Line]:
     slides = {slide.id: slide for slide in case.slides}
 
     def line(record_id: str, region: SlideRegion, name: str, shade: str, more: str = "") -> _Line:
@@ -129,7 +133,7 @@ def _lines(case: Case) -> Iterator[_Line]:
     for one in case.exclusions:
         name, by = f"Excluded: {one.reason}", f"By {one.reader}" * bool(one.reader)
         made = line(one.id, as_region(one.area), name, "warning", by)
-        yield replace(made, detail=_score_before(one) or made.detail)
+        yield made if is_blinded else replace(made, detail=_score_before(one) or made.detail)
     for inclusion in case.inclusions:
         yield line(inclusion.id, inclusion.area, f"Included: {inclusion.area.name}", "good")
     for region in case.slide_regions:

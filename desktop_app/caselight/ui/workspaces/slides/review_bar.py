@@ -9,7 +9,8 @@ from PySide6.QtWidgets import QProgressBar, QStackedWidget, QToolButton, QWidget
 
 from caselight.cases.case import Case
 from caselight.cases.records import HAEMATOXYLIN_EOSIN, CaseSlide
-from caselight.review.specimens import ENCODING, specimens_of
+from caselight.review.attending import source_of
+from caselight.review.specimens import ENCODING, UnknownEncoderError, specimens_of
 from caselight.runtime.errors import MissingError, UnavailableError
 from caselight.ui.widgets import (
     ElidedLabel,
@@ -21,10 +22,12 @@ from caselight.ui.widgets import (
     plain_tip,
     row,
     set_role,
+    tick_box,
 )
 from caselight.ui.workbench import Workbench
+from caselight.ui.workspaces.slides import feature_files
+from caselight.ui.workspaces.slides.encoders import EncoderDialog
 from caselight.ui.workspaces.slides.feed import TileFeed
-from caselight.ui.workspaces.slides.files import choose_encoder_folder
 from caselight.ui.workspaces.slides.gallery import Entry, Gallery
 from caselight.ui.workspaces.slides.legend import Legend
 from caselight.ui.workspaces.slides.reading import Reading
@@ -36,18 +39,21 @@ SHELF_TIPS = {
     Shelf.LOWEST: "The patches with the least attention.",
     Shelf.SIMILAR: "Choose a patch and press S to find those most like it.",
     Shelf.TAGGED: "The patches that this reader has tagged. Choose one and press 1 to 9.",
-    Shelf.BLINDED: "The highest and lowest patches shuffled, with no ranks and no map.",
+    Shelf.SHUFFLED: "The highest and lowest patches, in another order for each reader.",
 }
+BLINDED_TIP = "Read without the ranks, the map, any score or anyone else's grade."
+STUDY_TIP = "The open study hides outcomes and scores. Turn that off under Cohort."
 Choices = Mapping[str, Callable[[], object]]
 
 
 class ReviewBar(QWidget):
     def __init__(self, workbench: Workbench, view: SlideView, feed: TileFeed) -> None:
         super().__init__()
-        self._workbench, self._view = workbench, view
+        self._workbench, self._view, self._shelf = workbench, view, view.look.shelf
         self.legend, self.gallery, self.score = Legend(), Gallery(feed), ElidedLabel()
         self.score.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self._shelves = {shelf: self._shelf_button(shelf) for shelf in Shelf}
+        self.blinded = tick_box("Blinded", lambda: view.set_blinded(self.blinded.isChecked()))
         self.message = label(wrap=True)
         self.progress = QProgressBar(textVisible=False)
         self._choices, self._offered = row(), list[str]()
@@ -56,8 +62,8 @@ class ReviewBar(QWidget):
         self._pages.setFixedHeight(self.gallery.height())
         for page in (self.gallery, holding(words)):
             self._pages.addWidget(page)
-        heading = row(*self._shelves.values(), self.score, spacing=2)
-        heading.setStretch(len(Shelf), 1)
+        heading = row(self.blinded, row(*self._shelves.values(), spacing=2), self.score, spacing=8)
+        heading.setStretch(2, 1)
         layout = column(self.legend, heading, self._pages, spacing=3)
         layout.setContentsMargins(6, 4, 6, 0)
         self.setLayout(layout)
@@ -68,12 +74,19 @@ class ReviewBar(QWidget):
         self, case: Case, slide: CaseSlide, reading: Reading, entries: Sequence[Entry]
     ) -> None:
         look = self._view.look
+        if look.shelf is not self._shelf:
+            self._shelf = look.shelf
+            self.gallery.start_over()
         for shelf, switch in self._shelves.items():
             switch.setChecked(shelf is look.shelf)
+            switch.setVisible(shelf in look.shelves)
+        self.blinded.setChecked(look.is_blinded)
+        self.blinded.setEnabled(not self._workbench.is_blinded)
+        self.blinded.setToolTip(plain_tip(BLINDED_TIP if self.blinded.isEnabled() else STUDY_TIP))
         is_mapped = slide in reading.slides
         self.legend.show_map(reading.review if is_mapped else None, reading.overlay, look.threshold)
         self.gallery.show_entries(entries, look.patch)
-        self._show_score(reading, len(specimens_of(case)) > 1)
+        self._show_score(case, reading)
         text, choices = self._obstacle(case, slide, reading)
         is_tagged = look.shelf is Shelf.TAGGED
         is_starting = reading.is_waiting and not (reading.review or text or is_tagged)
@@ -101,18 +114,27 @@ class ReviewBar(QWidget):
             return text, {f"Score {slide.specimen} instead": partial(self._score, slide.specimen)}
         if error is None or isinstance(error, MissingError):
             return str(error or ""), {}
-        choices: dict[str, Callable[[], object]] = {"Try again": self._workbench.live.retry}
-        if isinstance(error, UnavailableError) and (model := reading.model):
-            install = partial(choose_encoder_folder, self, self._workbench, model)
-            choices["Install the encoder from a folder…"] = install
-        return str(error), choices
+        return str(error), self._remedies(case, reading)
 
-    def _show_score(self, reading: Reading, names_specimen: bool) -> None:
+    def _remedies(self, case: Case, reading: Reading) -> Choices:
+        workbench = self._workbench
+        choices: dict[str, Callable[[], object]] = {"Try again": workbench.live.retry}
+        if reading.is_imported(case) or isinstance(reading.error, UnknownEncoderError):
+            choose = partial(feature_files.choose_feature_files, self, workbench)
+            choices = {"Import features…": choose}
+        if reading.is_imported(case):
+            choices[feature_files.FORGET] = partial(feature_files.forget_features, workbench)
+        elif isinstance(reading.error, UnavailableError) and reading.model:
+            wanted = source_of(reading.model).encoder
+            choices["Install the encoder…"] = partial(EncoderDialog, self, workbench, wanted)
+        return choices
+
+    def _show_score(self, case: Case, reading: Reading) -> None:
         text, tip, role, review = "", "", "muted", reading.review
         if review and not self._view.look.is_blinded:
             score, attention = review.score, review.attention
             title = score.model.card.title
-            title += f", {reading.slides[0].specimen}" if names_specimen else ""
+            title += f", {reading.slides[0].specimen}" if specimens_of(case)[1:] else ""
             if reading.is_outdated:
                 text = f"{title}: rescoring…"
             elif score.prediction is None:
@@ -122,8 +144,9 @@ class ReviewBar(QWidget):
                 if before := review.before_exclusions:
                     text += f" ({before.headline} before exclusions)"
                 text += " · trained on this patient" * score.apparent
+                text += " · imported features" * reading.is_imported(case)
                 tip = f"\n{score.prediction.detail}"
-            tip += f"\nEncoder: {review.encoder.title} ({review.encoder.licence})"
+            tip += f"\nEncoder: {review.encoder}"
             if not attention.complete:
                 text, role = f"Provisional ({len(attention.tiles):,} tiles) · {text}", "warning"
         self.score.setText(text)
@@ -154,8 +177,7 @@ class ReviewBar(QWidget):
 
     def _shelf_button(self, shelf: Shelf) -> QToolButton:
         def choose() -> None:
-            self.gallery.start_over()
-            self._view.change(shelf=shelf, **{"patch": None} if shelf is Shelf.BLINDED else {})
+            self._view.change(shelf=shelf)
             switch.setChecked(True)
 
         switch = QToolButton()

@@ -20,7 +20,7 @@ def entries_for(
     tags, entries = tags_by(case, look.reader), []
     patches = {patch.tile: patch for patch in _patches(results, look, review)}
     tiles: tuple[Tile, ...] = tuple(tags if look.shelf is Shelf.TAGGED else patches)
-    if look.is_blinded:
+    if look.shelf is Shelf.SHUFFLED:
         tiles = blinded(patches.values(), int(fingerprint(look.reader), 16))
     for tile in tiles:
         if slide := case.slide(tile.slide):
@@ -48,7 +48,7 @@ def _patches(results: Results, look: Look, review: SpecimenReview | None) -> tup
             return review.highest
         case Shelf.LOWEST:
             return review.lowest
-        case Shelf.BLINDED:
+        case Shelf.SHUFFLED:
             return review.highest[:BLINDED_FROM_EACH_END] + review.lowest[:BLINDED_FROM_EACH_END]
         case Shelf.SIMILAR if look.similar_to:
             try:

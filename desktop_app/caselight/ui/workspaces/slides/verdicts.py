@@ -68,7 +68,10 @@ class Verdicts:
             self._workbench.edit(f"excluding the {what}", self._instead_of(area, exclusion))
 
     def include(self) -> None:
-        if area := self.outlined:
+        case = self._workbench.case
+        if (area := self.outlined) and any(f.slide == area.slide for f in case.imported_features):
+            self._workbench.complain("Imported features bring their own tiles: none can be added.")
+        elif area:
             self._workbench.edit("including the region", self._instead_of(area, Inclusion(area)))
 
     def add_region(self, region: SlideRegion) -> None:

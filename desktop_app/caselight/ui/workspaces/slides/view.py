@@ -42,8 +42,8 @@ class Shelf(StrEnum):
     HIGHEST = "Highest"
     LOWEST = "Lowest"
     SIMILAR = "Similar"
+    SHUFFLED = "Shuffled"
     TAGGED = "Tagged"
-    BLINDED = "Blinded"
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +54,8 @@ class Look:
     threshold: float = 0.0
     overlays_hidden: bool = False
     shelf: Shelf = Shelf.HIGHEST
+    is_blinded: bool = False
+    """By the reader's choice, or because the open study hides scores."""
     patch: Tile | None = None
     region_id: str = ""
     """The chosen region, exclusion or inclusion."""
@@ -66,8 +68,9 @@ class Look:
     tags: tuple[str, ...] = DEFAULT_TAGS
 
     @property
-    def is_blinded(self) -> bool:
-        return self.shelf is Shelf.BLINDED
+    def shelves(self) -> tuple[Shelf, ...]:
+        ranked = Shelf.HIGHEST, Shelf.LOWEST, Shelf.SIMILAR
+        return *((Shelf.SHUFFLED,) if self.is_blinded else ranked), Shelf.TAGGED
 
 
 class SlideView(QObject):
@@ -84,7 +87,9 @@ class SlideView(QObject):
         )
         self.review: SpecimenReview | None = None
         """What the workspace shows, while that is current."""
+        self._workbench, self._is_reader_blinded = workbench, stored.value("blinded") == "yes"
         workbench.switched.connect(self._start_afresh)
+        workbench.changed.connect(self._follow_blinding)
 
     def change(self, **changes: Any) -> None:
         if (look := replace(self.look, **changes)) != self.look:
@@ -108,9 +113,22 @@ class SlideView(QObject):
         preferences().setValue("patch_tags", "\n".join(tags))
         self.change(tags=tags or DEFAULT_TAGS)
 
+    def set_blinded(self, is_blinded: bool) -> None:
+        """It is remembered, so that the next case does not show its score first."""
+        preferences().setValue("blinded", "yes" * is_blinded)
+        self._is_reader_blinded = is_blinded
+        self._follow_blinding()
+        self._workbench.changed.emit()
+
+    def _follow_blinding(self) -> None:
+        workbench = self._workbench
+        workbench.is_reading_blind = self._is_reader_blinded and bool(workbench.case.slides)
+        if (is_blinded := self._is_reader_blinded or workbench.is_blinded) != self.look.is_blinded:
+            shelf = Shelf.SHUFFLED if is_blinded else Shelf.HIGHEST
+            self.change(is_blinded=is_blinded, shelf=shelf, patch=None)
+
     def _start_afresh(self) -> None:
-        self.review = None
-        shelf = self.look.shelf if self.look.is_blinded else Shelf.HIGHEST
+        self.review, shelf = None, self.look.shelves[0]
         self.change(patch=None, region_id="", similar_to=None, beside_id="", shelf=shelf)
 
 
