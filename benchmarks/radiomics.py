@@ -13,7 +13,6 @@ from collections.abc import Callable
 from dataclasses import astuple, replace
 
 import numpy as np
-from scipy.ndimage import gaussian_filter
 from stopwatch import Timing, report, timed
 
 SHAPE = (150, 256, 256)
@@ -34,7 +33,7 @@ def caselight_job(image: np.ndarray, mask: np.ndarray) -> Job:
     preset = PRESETS["generic"]
     families = [f for f in preset.families if f not in (Family.LOCAL_INTENSITY, Family.IVH)]
     settings = replace(preset, families=tuple(families), aggregations=("3D_comb",))
-    volume = Volume(image, Grid(SHAPE))
+    volume = Volume(image, Grid(image.shape))
 
     def job() -> int:
         # The peer must find the region in a whole mask, so that is timed here too.
@@ -62,6 +61,8 @@ def pictologics_job(image: np.ndarray, mask: np.ndarray) -> Job:
 
 
 def time_here(make_job: Callable[[np.ndarray, np.ndarray], Job]) -> list[tuple[float, ...]]:
+    from scipy.ndimage import gaussian_filter
+
     random = np.random.default_rng(0)
     texture = gaussian_filter(random.standard_normal(SHAPE, np.float32), 1.5)
     noise = random.standard_normal(SHAPE, np.float32)
@@ -103,10 +104,11 @@ def hold_to_cores(count: int) -> None:
 
 
 def time_first_results() -> None:
-    code = "from caselight.radiomics.extraction import warm_up; warm_up()"
     with tempfile.TemporaryDirectory() as cache:
         for name in ("a new install", "a later process"):
-            seconds = timed(lambda: run(sys.executable, "-c", code, NUMBA_CACHE_DIR=cache)).wall_s
+            seconds = timed(
+                lambda: run(sys.executable, __file__, "first", NUMBA_CACHE_DIR=cache)
+            ).wall_s
             print(f"| First result in {name}, with imports | {seconds:.2f} s | | |")
 
 
@@ -128,7 +130,10 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) > 1:
+    if sys.argv[1:] == ["first"]:
+        image = np.random.default_rng(0).standard_normal((20, 50, 50), np.float32)
+        caselight_job(image, image > -1)()
+    elif len(sys.argv) > 1:
         hold_to_cores(int(sys.argv[2]))
         jobs = {"caselight": caselight_job, "pictologics": pictologics_job}
         print(json.dumps(time_here(jobs[sys.argv[1]])))

@@ -117,6 +117,17 @@ def test_a_narrowed_preset_gives_the_same_value(name):
     assert len({describe(each).family for each in narrow}) == 1
 
 
+def test_diagnostics_follow_the_masks_through_each_step():
+    image = np.zeros((4, 8, 12))
+    image[..., 6:] = 500
+    found = features(image, None, "ibsi-c").values
+    steps = "init_roi", "interp_roi", "reseg_roi"
+    assert [found[f"int_mask_vox_count_{step}"] for step in steps] == [384, 48, 24]
+    assert [found[f"int_mask_bb_dim_x_{step}"] for step in steps] == [12, 6, 3]
+    assert [found[f"int_mask_mean_int_{step}"] for step in steps] == [250, 250, 0]
+    assert (found["morph_mask_bb_dim_x_reseg_roi"], found["mean_int_interp_img"]) == (6, 250)
+
+
 def test_an_unknown_feature_is_named():
     with pytest.raises(InputError, match="itk_roundness"):
         settings_for("itk_roundness", "ct")

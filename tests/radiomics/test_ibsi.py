@@ -1,6 +1,7 @@
 """The published reference values of IBSI 1 and IBSI 2."""
 
 import csv
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -13,24 +14,31 @@ from caselight.imaging.loading import load_image
 from caselight.radiomics.definitions import Family
 from caselight.radiomics.extraction import extract
 from caselight.radiomics.filters import respond
-from caselight.radiomics.settings import PRESETS, LaplacianOfGaussian, RadiomicsSettings, Wavelet
+from caselight.radiomics.settings import (
+    PRESETS,
+    LaplacianOfGaussian,
+    RadiomicsSettings,
+    Wavelet,
+    read_settings,
+)
+from tests.radiomics.ibsi_configuration_d import DIFFERENT_FROM_C
 
 IBSI1, IBSI2 = "data/petct/ibsi1", "data/petct/ibsi2"
 
 
-def misses(found, table, expected_count):
+def published(shared, name):
+    table = shared(f"{IBSI1}/reference_values/ibsi_1_reference_values_{name}.csv")
     with table.open(encoding="utf-8-sig") as file:
         rows = [row for row in csv.DictReader(file) if row["reference value"]]
-    rows = [row for row in rows if not row["family"].startswith("Diagnostics")]
-    assert len(rows) == expected_count
+    return {row["tag"]: (float(row["reference value"]), float(row["tolerance"])) for row in rows}
 
-    def passes(value, reference, tolerance):
-        return abs(value - reference) <= tolerance or float(f"{value:.3g}") == reference
 
+def misses(found, references, expected_count):
+    assert len(references) == expected_count
     return {
-        row["tag"]: (found[row["tag"]], row["reference value"])
-        for row in rows
-        if not passes(found[row["tag"]], float(row["reference value"]), float(row["tolerance"]))
+        tag: (found[tag], value)
+        for tag, (value, tolerance) in references.items()
+        if not (abs(found[tag] - value) <= tolerance or float(f"{found[tag]:.3g}") == value)
     }
 
 
@@ -50,12 +58,13 @@ def lung(shared):
 def test_digital_phantom(shared, caselight):
     folder = shared(f"{IBSI1}/digital_phantom")
     found = run(caselight, folder / "phantom.nii.gz", folder / "mask.nii.gz", "ibsi-phantom")
-    table = shared(f"{IBSI1}/reference_values/ibsi_1_reference_values_digital_phantom.csv")
-    assert misses(found, table, 482) == {}
+    assert misses(found, published(shared, "digital_phantom"), 482) == {}
 
 
 @pytest.mark.parametrize("source", ["nifti", "dicom"])
-@pytest.mark.parametrize(("letter", "count"), [("A", 346), ("B", 346), ("C", 210), ("E", 210)])
+@pytest.mark.parametrize(
+    ("letter", "count"), [("A", 406), ("B", 406), ("C", 270), ("D", 270), ("E", 270)]
+)
 def test_lung_ct(shared, caselight, source, letter, count):
     if source == "nifti":
         folder = shared(f"{IBSI1}/ct_phantom")
@@ -64,29 +73,18 @@ def test_lung_ct(shared, caselight, source, letter, count):
         folder = shared(f"{IBSI1}/ct_phantom/dicom.tar.xz") / "dicom"
         paths = folder / "image", folder / "mask"
     found = run(caselight, *paths, f"ibsi-{letter.lower()}")
-    table = shared(f"{IBSI1}/reference_values/ibsi_1_reference_values_config_{letter}.csv")
-    assert misses(found, table, count) == {}
+    if letter == "D":
+        references = published(shared, "config_C") | DIFFERENT_FROM_C
+    else:
+        references = published(shared, f"config_{letter}")
+    assert misses(found, references, count) == {}
 
 
-def test_configuration_d_keeps_three_sigma_of_a_plain_trilinear_resampling(lung):
-    from scipy.ndimage import map_coordinates
-
-    volume, region = lung
-    steps = 2 / np.array(volume.grid.spacing_mm)
-    sizes = zip(volume.grid.shape, (90, 99, 100), steps, strict=True)
-    axes = [(old - 1) / 2 + (np.arange(new) - (new - 1) / 2) * step for old, new, step in sizes]
-    points = np.meshgrid(*axes, indexing="ij")
-    image, mask = (
-        map_coordinates(np.rint(each * 1.0), points, float, order=1, mode="nearest")
-        for each in (volume.voxels, region.dense())
-    )
-    inside = np.rint(image[mask.round(6) >= 0.5])
-    kept = inside[np.abs(inside - inside.mean()) <= 3 * inside.std()]
-    found = extract(volume, region, PRESETS["ibsi-d"]).values
-    assert found["morph_vol_approx"] == approx(8 * len(inside))
-    assert found["stat_mean"] == approx(kept.mean(), abs=0.01)
-    assert (found["stat_min"], found["stat_max"], found["ih_max"]) == (kept.min(), kept.max(), 32)
-    assert (kept >= found["ivh_i10"]).mean() <= 0.1 < (kept >= found["ivh_i10"] - 1).mean()
+def test_configuration_d_can_be_written_as_a_settings_file(tmp_path):
+    path = tmp_path / "ibsi-d.json"
+    steps = {"spacing_mm": 2, "round_intensities": True, "outlier_sigmas": 3}
+    path.write_text(json.dumps({**steps, "bins": {"count": 32}, "ivh_bins": None}))
+    assert replace(read_settings(path), families=PRESETS["ibsi-d"].families) == PRESETS["ibsi-d"]
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ import sys
 from collections import Counter
 
 import numpy as np
+import pytest
 import SimpleITK as sitk
 from pytest import approx
 
@@ -78,6 +79,32 @@ def test_shape_and_intensity_agree_with_simpleitk_on_the_whole_image():
     assert len(expected) == 19
     assert expected["itk_number_of_pixels_on_border"] > 0
     assert {tag: found[tag] for tag in expected} == approx(expected, rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("slant", "expected"),
+    [
+        (0.6, (18.1496982574463, 7.1204628944397, 0.919829421203311, 0.82203781131909)),
+        (-0.9, (21.1006393432617, 6.97799730300903, 0.94373566372871, 2.45364748206042)),
+    ],
+)
+def test_axes_agree_with_itks_label_geometry_filter(slant, expected):
+    """The figures are from ITK 5.3's LabelGeometryImageFilter, as ANTsPy 0.4.2 wraps it."""
+    z, y, x = np.indices((20, 24, 28))
+    radii = (x - 13.2 - slant * (y - 11)) / 6, (y - 11.4 + 0.4 * (z - 9)) / 8, (z - 9.3) / 4
+    mask = np.square(radii).sum(0) < 1
+    found = features(mask, mask, "itk").values
+    names = "major_axis_length", "minor_axis_length", "eccentricity", "orientation"
+    assert [found[f"itk_{name}"] for name in names] == approx(expected, rel=1e-6)
+
+
+def test_a_box_has_the_same_axes_in_mm_however_it_is_sliced():
+    for shape, spacing in (((12, 20, 30), (1.0, 1.0, 1.0)), ((4, 40, 15), (3.0, 0.5, 2.0))):
+        found = features(np.ones(shape), None, "itk", spacing).values
+        # A solid bar of length L has the moment L² / 12.
+        assert found["itk_major_axis_length"] == approx(4 * 30 / 12**0.5)
+        assert found["itk_minor_axis_length"] == approx(4 * 12 / 12**0.5)
+        assert found["itk_region_elongation"] == approx(30 / 12)
 
 
 def test_geometry_of_a_slanted_bar():

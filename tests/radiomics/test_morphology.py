@@ -55,14 +55,14 @@ def test_a_large_smooth_mask_does_too():
 
 def test_the_smallest_ellipsoid_around_a_box_is_root_three_times_its_half_sides():
     inner = np.random.default_rng(0).uniform(0, 0.5, (200, 3)) * (10, 20, 40)
-    radii = smallest_ellipsoid_radii(np.vstack([CORNERS, inner]) @ TURN + 70)
+    radii = smallest_ellipsoid_radii(TURN.T @ np.vstack([CORNERS, inner]).T + 70)
     assert radii == approx(3**0.5 * np.array([5, 10, 20]), rel=0.003)
 
 
 def test_the_smallest_box_finds_a_turned_box():
-    sides = smallest_box_sides(CORNERS @ TURN, [np.eye(3)])
-    assert sides.prod() == approx(10 * 20 * 40, rel=0.12)
-    assert smallest_box_sides(CORNERS @ TURN, [np.eye(3), TURN]).prod() == approx(10 * 20 * 40)
+    corners = TURN.T @ CORNERS.T
+    assert np.prod(smallest_box_sides(corners, [np.eye(3)])) == approx(10 * 20 * 40, rel=0.12)
+    assert np.prod(smallest_box_sides(corners, [np.eye(3), TURN])) == approx(10 * 20 * 40)
 
 
 def test_ellipsoid_area_is_the_series_that_ibsi_prints():

@@ -4,6 +4,7 @@ from itertools import product
 
 import numpy as np
 from hypothesis import given
+from hypothesis import strategies as st
 from pytest import approx
 from scipy import ndimage
 
@@ -48,9 +49,9 @@ def test_runs(sample):
     assert found["rlm_lrhge_3D_comb"] == approx(np.mean(np.square(runs)))
 
 
-@given(scatter(most=9))
-def test_zones(sample):
-    found, levels = found_and_levels(sample)
+@given(scatter(most=9), st.sampled_from([2, 4]))
+def test_zones(sample, level_count):
+    found, levels = found_and_levels((sample[0] % level_count + 1, sample[1]))
     depths = ndimage.distance_transform_cdt(levels > 0, "taxicab")
     sizes, distances = [], []
     for level in range(1, 5):

@@ -29,16 +29,17 @@ class Region:
     @classmethod
     def from_mask(cls, grid: Grid, mask: Array, start: ArrayLike = (0, 0, 0)) -> "Region":
         """The true voxels of a mask placed at ``start``. What falls outside the grid is dropped."""
-        offset = np.asarray(start, int)
-        low, high = np.maximum(-offset, 0), np.maximum(grid.shape - offset, 0)
-        mask = mask[tuple(map(slice, low, high))].astype(bool, copy=False)
-        z = np.flatnonzero(np.any(mask, axis=(1, 2)))
-        if not z.size:
+        offset = as_index(start)
+        inside = [slice(max(-a, 0), max(n - a, 0)) for a, n in zip(offset, grid.shape, strict=True)]
+        # The largest of some bytes is found faster than whether any is true.
+        flags = mask[tuple(inside)].astype(bool, copy=False).view(np.uint8)
+        z = _extent(flags.max((1, 2), initial=0))
+        if z.start == z.stop:
             return cls.empty(grid)
-        shadow = np.any(mask[z[0] : z[-1] + 1], axis=0)
-        y, x = (np.flatnonzero(np.any(shadow, axis=axis)) for axis in (1, 0))
-        tight = mask[z[0] : z[-1] + 1, y[0] : y[-1] + 1, x[0] : x[-1] + 1].copy()
-        return cls(grid, as_index(offset + low + (z[0], y[0], x[0])), tight)
+        shadow = flags[z].max(0)
+        box = z, _extent(shadow.max(1)), _extent(shadow.max(0))
+        first = [max(a, 0) + part.start for a, part in zip(offset, box, strict=True)]
+        return cls(grid, as_index(first), flags[box].view(bool).copy())
 
     @property
     def is_empty(self) -> bool:
@@ -62,9 +63,12 @@ class Region:
     def volume_ml(self) -> float:
         return self.voxel_count * self.grid.voxel_ml
 
-    @property
+    @cached_property
     def centroid_mm(self) -> Vector:
-        return as_vector(self.grid.to_patient(np.argwhere(self.mask).mean(0) + self.start))
+        shadow = self.mask.sum(0, np.uint32)
+        profiles = [*map(np.count_nonzero, self.mask)], shadow.sum(1), shadow.sum(0)
+        index = [np.arange(len(each)) @ each / self.voxel_count for each in profiles]
+        return as_vector(self.grid.to_patient(np.add(index, self.start)))
 
     @cached_property
     def fingerprint(self) -> str:
@@ -93,3 +97,8 @@ class Region:
 
     def __hash__(self) -> int:
         return hash(self.fingerprint)
+
+
+def _extent(flags: Array) -> slice:
+    (found,) = flags.nonzero()
+    return slice(int(found[0]), int(found[-1]) + 1) if found.size else slice(0, 0)

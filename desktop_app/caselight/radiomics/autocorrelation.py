@@ -12,13 +12,13 @@ _MOST_BOX_VOXELS = 8_000_000
 
 def autocorrelation(sample: Sample) -> Results:
     voxels, kept = sample.distribution, sample.kept
-    if len(voxels.values) == 1:
+    if voxels.values[0] == voxels.values[-1]:
         raise UndefinedError(CONSTANT)
     if kept.size > _MOST_BOX_VOXELS:
         raise UndefinedError(f"The structure's box holds more than {_MOST_BOX_VOXELS:,} voxels.")
     deviations = np.where(kept, sample.intensities.astype(float) - voxels.mean, 0)
     reach = np.subtract(kept.shape, 1)
-    closeness = sample.distances_mm(reach)
+    closeness = sample.voxel.distances_mm(reach)
     np.divide(1, closeness, out=closeness, where=closeness > 0)
     size = [fft.next_fast_len(length, real=True) for length in closeness.shape]
     spectrum, box = fft.rfftn(closeness, size), tuple(map(slice, reach, reach + kept.shape))

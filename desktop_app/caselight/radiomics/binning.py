@@ -25,7 +25,7 @@ class Binning:
 
     @classmethod
     def over(cls, sample: Sample, bins: Bins, most: int) -> "Binning":
-        low, high = sample.distribution.values[[0, -1]].tolist()
+        low, high = sample.extremes
         if bins.width:
             starts = bins.start, sample.settings.intensity_range[0], low
             return cls.of_width(next(s for s in starts if s is not None), bins.width, high, most)
@@ -52,7 +52,6 @@ class Binning:
 
     def counts(self, voxels: Distribution) -> Array:
         """The number of voxels in each bin."""
-        ends = voxels.values.searchsorted(self.inner_edges)
         below = np.zeros(self.count + 1)
-        below[1:-1], below[-1] = voxels.cumulative[ends - 1] * (ends > 0), voxels.size
+        below[1:-1], below[-1] = voxels.values.searchsorted(self.inner_edges), voxels.size
         return below[1:] - below[:-1]

@@ -6,6 +6,8 @@ of the region along x. Positions are unsigned, which spares Numba its test for n
 it compiles an unsigned ``range`` poorly, hence the ``while`` loops.
 """
 
+import math
+
 import numpy as np
 
 from caselight.runtime.arrays import Array
@@ -45,18 +47,47 @@ def count_pairs(spans: Array, levels: Array, ahead: Array, pairs: Array, links: 
 
 
 @kernel()
-def count_runs(links: Array, offset: int, levels: Array, recent: Array, longer: Array) -> None:
-    """Count in ``longer[level, n]`` the runs of more than n voxels.
+def count_runs(links: Array, offset: int, levels: Array, recent: Array, longer: Array) -> int:
+    """Count in ``longer[level, n]`` the runs of more than n voxels, and give the longest's length.
 
     ``recent`` is a ring, longer than the offset, of where each open run has got to and in how many
     steps. Its length is a power of two.
     """
-    ring = np.uint32(len(recent) - 1)
+    ring, most_steps = np.uint32(len(recent) - 1), np.uint32(0)
     for k in range(len(links)):
         here, there = links[k], np.uint32(links[k] + offset)
         steps = np.uint32(1 + recent[here & ring, 1] * (recent[here & ring, 0] == here))
         recent[there & ring, 0], recent[there & ring, 1] = there, steps
         longer[levels[here], steps] += 1
+        most_steps = max(most_steps, steps)
+    return int(most_steps) + 1
+
+
+@kernel()
+def count_lengths(longer: Array, voxels: Array, counts: Array) -> None:
+    """Fill ``counts[direction, level, n]`` with the runs of exactly n + 1 voxels."""
+    for direction in range(counts.shape[0]):
+        for level in range(counts.shape[1]):
+            alone = np.int64(voxels[level])
+            for n in range(1, counts.shape[2]):
+                runs = longer[direction, level, n] - longer[direction, level, n + 1]
+                counts[direction, level, n] = runs
+                alone -= np.int64(runs) * (n + 1)
+            counts[direction, level, 0] = alone
+
+
+@kernel()
+def drop_implied_links(links: Array, levels: Array, one: int, other: int, enough: int) -> int:
+    """Keep, at the front, the links with fewer than ``enough`` equals at the two offsets."""
+    kept = np.uint64(0)
+    for k in range(len(links)):
+        here, level = links[k], levels[links[k]]
+        equals = (levels[np.uint32(here + one)] == level) + (
+            levels[np.uint32(here + other)] == level
+        )
+        links[kept] = here
+        kept += np.uint64(equals < enough)
+    return int(kept)
 
 
 @kernel()
@@ -144,8 +175,8 @@ def count_neighbourhoods(
             level, count = own[x], packed[x] >> 5 & 31
             dependence[level, np.uint32(packed[x] & 31)] += 1
             if count > 1:
-                tones[level, 0] += 1
-                tones[level, 1] += abs(count * level - (packed[x] >> 10)) / (count - 1)
+                tones[0, level] += 1
+                tones[1, level] += abs(count * level - (packed[x] >> 10)) / (count - 1)
 
 
 @kernel()
@@ -161,33 +192,32 @@ def mark(sizes: Array, occurs: Array) -> None:
 
 
 @kernel(error_model="numpy")
-def summarise_pairs(pairs: Array, margins: Array, scalars: Array) -> None:
-    """Reduce each co-occurrence matrix, made symmetric, to what its features need.
+def summarise_pairs(
+    pairs: Array, by_level: Array, by_difference: Array, by_sum: Array
+) -> tuple[float, float, float, float]:
+    """Add up the shares of a co-occurrence matrix, made symmetric, with levels counted from 0.
 
-    ``margins``: the shares by level, by difference and by sum, with levels counted from 0.
-    ``scalars``: the largest share, the energy, the entropy, and the entropy as ITK cuts it off.
+    Gives the largest share, the energy, the entropy, and the entropy as ITK cuts it off.
     """
-    for m in range(len(pairs)):
-        size, total = pairs.shape[1] - 1, 0
-        for i in range(size):
-            for j in range(size):
-                total += pairs[m, i + 1, j + 1]
-        largest = energy = entropy = cut_entropy = 0.0
-        for i in range(size):
-            for j in range(i + 1):
-                count = pairs[m, i + 1, j + 1] + pairs[m, j + 1, i + 1]
-                if count == 0:
-                    continue
-                share = count / (2 * total)
-                both = share if i == j else 2 * share
-                margins[0, m, i] += both / 2
-                margins[0, m, j] += both / 2
-                margins[1, m, i - j] += both
-                margins[2, m, i + j] += both
-                bits = -both * np.log2(share)
-                largest = share if share > largest else largest
-                energy += both * share
-                entropy += bits
-                cut_entropy += bits if share > 0.0001 else 0.0
-        scalars[0, m], scalars[1, m] = largest, energy
-        scalars[2, m], scalars[3, m] = entropy, cut_entropy
+    size, total = len(by_level), 0
+    for i in range(size):
+        for j in range(size):
+            total += pairs[i + 1, j + 1]
+    largest = energy = entropy = cut_entropy = 0.0
+    for i in range(size):
+        for j in range(i + 1):
+            count = pairs[i + 1, j + 1] + pairs[j + 1, i + 1]
+            if count == 0:
+                continue
+            share = count / (2 * total)
+            both = share if i == j else 2 * share
+            by_level[i] += both / 2
+            by_level[j] += both / 2
+            by_difference[i - j] += both
+            by_sum[i + j] += both
+            bits = -both * math.log2(share)
+            largest = share if share > largest else largest
+            energy += both * share
+            entropy += bits
+            cut_entropy += bits if share > 0.0001 else 0.0
+    return largest, energy, entropy, cut_entropy

@@ -30,6 +30,8 @@ class Family(StrEnum):
     ITK_INTENSITY = "itk_intensity"
     ITK_GLCM = "itk_glcm"
     ITK_GLRLM = "itk_glrlm"
+    IMAGE_DIAGNOSTICS = "image_diagnostics"
+    MASK_DIAGNOSTICS = "mask_diagnostics"
 
     @property
     def label(self) -> str:
@@ -53,10 +55,13 @@ _FAMILY_LABELS = {
     Family.ITK_INTENSITY: "Intensity (ITK)",
     Family.ITK_GLCM: "Co-occurrence (ITK)",
     Family.ITK_GLRLM: "Run length (ITK)",
+    Family.IMAGE_DIAGNOSTICS: "Image diagnostics",
+    Family.MASK_DIAGNOSTICS: "Mask diagnostics",
 }
 ITK_FAMILIES = tuple(family for family in Family if family.startswith("itk_"))
-IBSI_FAMILIES = tuple(family for family in Family if family not in ITK_FAMILIES)
-SHAPE_FAMILIES = (Family.MORPHOLOGY, Family.ITK_SHAPE)
+DIAGNOSTIC_FAMILIES = (Family.IMAGE_DIAGNOSTICS, Family.MASK_DIAGNOSTICS)
+IBSI_FAMILIES = tuple(f for f in Family if f not in ITK_FAMILIES + DIAGNOSTIC_FAMILIES)
+UNFILTERED_FAMILIES = (Family.MORPHOLOGY, Family.ITK_SHAPE, *DIAGNOSTIC_FAMILIES)
 
 # A suffix's words in a label, and its sentence in a definition.
 _SUFFIXES = {
@@ -71,6 +76,9 @@ _SUFFIXES = {
     "3D": ("3D", "From the whole volume."),
     "mean": ("mean", "The mean over 13 directions."),
     "sd": ("SD", "The standard deviation over 13 directions."),
+    **dict.fromkeys(("init_img", "init_roi"), ("initial", "Before interpolation.")),
+    **dict.fromkeys(("interp_img", "interp_roi"), ("interpolated", "After interpolation.")),
+    "reseg_roi": ("re-segmented", "After re-segmentation."),
 }
 
 
@@ -102,8 +110,18 @@ def tags(family: Family) -> tuple[str, ...]:
     return tuple(row["tag"] for row in _rows() if row["family"] == family)
 
 
+@cache
+def suffixed_tags(family: Family, suffix: str) -> tuple[str, ...]:
+    return tuple(f"{tag}_{suffix}" for tag in tags(family))
+
+
+@cache
 def suffixes(family: Family, aggregations: tuple[Aggregation, ...]) -> tuple[str, ...]:
-    """The ways in which a family's matrices are aggregated; none where it has no matrices."""
+    """The ways in which a family's matrices are aggregated, or the steps that it describes."""
+    if family == Family.IMAGE_DIAGNOSTICS:
+        return "init_img", "interp_img"
+    if family == Family.MASK_DIAGNOSTICS:
+        return "init_roi", "interp_roi", "reseg_roi"
     if family in (Family.GLCM, Family.GLRLM):
         return tuple(dict.fromkeys(aggregations))
     if family in (Family.GLSZM, Family.GLDZM, Family.NGTDM, Family.NGLDM):
@@ -113,8 +131,8 @@ def suffixes(family: Family, aggregations: tuple[Aggregation, ...]) -> tuple[str
 
 @cache
 def family_features(family: Family, aggregations: tuple[Aggregation, ...]) -> tuple[str, ...]:
-    endings = [f"_{suffix}" for suffix in suffixes(family, aggregations)] or [""]
-    return tuple(tag + ending for ending in endings for tag in tags(family))
+    endings = suffixes(family, aggregations)
+    return tuple(name for each in endings for name in suffixed_tags(family, each)) or tags(family)
 
 
 @cache

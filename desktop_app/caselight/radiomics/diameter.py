@@ -4,22 +4,22 @@ import numpy as np
 
 from caselight.runtime.arrays import Array
 
-_ROWS_AT_ONCE = 64
+_ROWS_AT_ONCE = 32
 
 
 def longest_distance(points: Array) -> float:
-    """Exact. Works inwards from the outermost points, until no pair could be further apart."""
-    points = points - (points.min(0) + points.max(0)) / 2
-    squares = np.einsum("ij,ij->i", points, points)
-    order = np.argsort(-squares)
-    points, squares = points[order], squares[order]
+    """Between columns, exactly. Works inwards until no pair could be further apart."""
+    points = points - (points.min(1, keepdims=True) + points.max(1, keepdims=True)) / 2
+    squares = (points * points).sum(0)
+    order = (-squares).argsort()
+    points, squares = points.take(order, 1), squares[order]
     radii = np.sqrt(squares)
     longest = 0.0
-    for start in range(0, len(points), _ROWS_AT_ONCE):
+    for start in range(0, len(radii), _ROWS_AT_ONCE):
         if 2 * radii[start] <= longest:
             break
         rows = slice(start, start + _ROWS_AT_ONCE)
         partners = slice(start, np.count_nonzero(radii >= longest - radii[start]))
-        apart = (squares[partners] - 2 * points[rows] @ points[partners].T).max(1) + squares[rows]
-        longest = max(longest, float(apart.max()) ** 0.5)
+        apart = squares[partners] - 2 * points[:, rows].T @ points[:, partners]
+        longest = max(longest, float((apart.max(1) + squares[rows]).max()) ** 0.5)
     return longest

@@ -1,5 +1,6 @@
 """Statistics of a set of intensities or grey levels."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,56 +10,65 @@ from caselight.radiomics.features import ratio
 from caselight.runtime.arrays import Array
 
 CONSTANT = "Every voxel of the region has the same value."
+# Few enough that a block's powers stay in the processor's cache, and BLAS starts no threads.
+_BLOCK = 8192
 
 
 @dataclass(frozen=True, eq=False)
 class Distribution:
-    """Distinct values in rising order, and how many voxels have each."""
+    """Values in rising order, and how many voxels have each. Without counts, one has."""
 
     values: Array
-    counts: Array
+    counts: Array | None = None
 
     @classmethod
     def of(cls, intensities: Array) -> "Distribution":
-        ordered = np.sort(intensities)
-        changes = (ordered[1:] != ordered[:-1]).nonzero()[0] + 1
-        edges = np.concatenate(([0], changes, [len(ordered)]))
-        return cls(ordered[edges[:-1]].astype(float), (edges[1:] - edges[:-1]).astype(float))
+        return cls(np.sort(intensities).astype(float))
 
-    @cached_property
-    def cumulative(self) -> Array:
-        return self.counts.cumsum()
+    def __getitem__(self, part: slice) -> "Distribution":
+        return Distribution(self.values[part], None if self.counts is None else self.counts[part])
 
     @property
     def size(self) -> int:
-        return int(self.cumulative[-1])
+        return len(self.values) if self.counts is None else int(self.counts.sum())
+
+    @property
+    def total(self) -> float:
+        return float(self.values.sum() if self.counts is None else self.values @ self.counts)
 
     @cached_property
     def mean(self) -> float:
-        return float(self.values @ self.counts) / self.size
+        return self.total / self.size
 
     @cached_property
     def central_moments(self) -> tuple[float, float, float]:
         """The second, third and fourth."""
-        deviations = self.values - self.mean
-        weighted = deviations * self.counts
-        squares = deviations * deviations
-        second, third = float(weighted @ deviations), float(weighted @ squares)
-        weighted *= deviations
-        return second / self.size, third / self.size, float(weighted @ squares) / self.size
+        second = third = fourth = 0.0
+        for start in range(0, len(self.values), _BLOCK):
+            block = self[start : start + _BLOCK]
+            deviations = block.values - self.mean
+            squares = deviations * deviations
+            weighted = squares if block.counts is None else squares * block.counts
+            second += float(weighted.sum())
+            third += float(weighted @ deviations)
+            fourth += float(weighted @ squares)
+        size = self.size
+        return second / size, third / size, fourth / size
 
     def percentiles(self, *percents: float) -> list[float]:
         """Interpolated linearly between ranks."""
-        ranks = np.array(percents) * (self.size - 1) / 100
-        below = self.values[self.cumulative.searchsorted(np.floor(ranks), "right")]
-        above = self.values[self.cumulative.searchsorted(np.ceil(ranks), "right")]
-        return list((below + (above - below) * (ranks % 1)).tolist())
+        last = self.size - 1
+        ranks = [percent * last / 100 for percent in percents]
+        places = np.array([(math.floor(rank), math.ceil(rank)) for rank in ranks])
+        if self.counts is not None:
+            places = self.counts.cumsum().searchsorted(places, "right")
+        around = zip(ranks, self.values[places].tolist(), strict=True)
+        return [below + (above - below) * (rank % 1) for rank, (below, above) in around]
 
     def mean_distance(self, centre: float) -> float:
-        split = self.values.searchsorted(centre)
-        deviations = self.values - centre
-        above = deviations[split:] @ self.counts[split:]
-        return float(above - deviations[:split] @ self.counts[:split]) / self.size
+        below, size = self[: self.values.searchsorted(centre)], self.size
+        # The signed deviations, and twice what those below took away.
+        return self.mean - centre + 2 * (centre * below.size - below.total) / size
 
     def statistics(self, prefix: str) -> dict[str, float | str]:
         """What IBSI's statistics and histogram families have in common."""
@@ -85,8 +95,7 @@ class Distribution:
         return {prefix + name: value for name, value in named.items()}
 
     def _mean_deviation_between(self, low: float, high: float) -> float | str:
-        inner = slice(self.values.searchsorted(low), self.values.searchsorted(high, "right"))
-        middle = Distribution(self.values[inner], self.counts[inner])
+        middle = self[self.values.searchsorted(low) : self.values.searchsorted(high, "right")]
         if not middle.values.size:
             return "No voxel lies between the 10th and 90th percentiles."
         return middle.mean_distance(middle.mean)

@@ -1,4 +1,7 @@
-"""The smallest box and the smallest ellipsoid around the vertices of a convex hull."""
+"""The smallest box and the smallest ellipsoid around the vertices of a convex hull.
+
+Points are columns, and a frame is three unit vectors, one to a row.
+"""
 
 import math
 
@@ -11,48 +14,44 @@ _ELLIPSOID_TOLERANCE = 0.001
 _MOST_ELLIPSOID_STEPS = 100_000
 _JOINING = 32
 _OCTAHEDRON = np.vstack([np.hstack([np.eye(3), -np.eye(3)]), np.ones(6)])
-_BOX_ANGLES = np.radians(np.arange(0, 180, 3))
-_BOX_TURNS = np.column_stack([np.cos(_BOX_ANGLES), np.sin(_BOX_ANGLES)])
+_OCTAHEDRON_INVERSE = np.diag([3.0, 3.0, 3.0, 1.0])
+_QUARTER_TURN = np.radians(np.arange(0, 90, 3))
+_BOX_TURNS = np.column_stack([np.cos(_QUARTER_TURN), np.sin(_QUARTER_TURN)])
 
 
-def smallest_box_sides(points: Array, frames: list[Array]) -> Array:
+def box_sides(points: Array, frame: Array) -> list[float]:
+    return [_width(points, *axis) for axis in frame.tolist()]
+
+
+def smallest_box_sides(points: Array, frames: list[Array]) -> list[float]:
     """From the best of the frames, turn about each axis in turn for as long as the box shrinks."""
-    columns = np.ascontiguousarray((points - points.mean(0)).T)
-    frame = min(frames, key=lambda axes: np.ptp(axes @ columns, axis=1).prod()).copy()
-    quarter, axis, settled = len(_BOX_ANGLES) // 2, 0, 0
+    frame = min(frames, key=lambda axes: math.prod(box_sides(points, axes))).copy()
+    axis, settled = 0, 0
     while settled < 3:
-        plane = [(axis + 1) % 3, (axis + 2) % 3]
-        directions = _BOX_TURNS @ frame[plane]
-        widths = np.ptp(directions @ columns, axis=1)
-        areas = widths[:quarter] * widths[quarter:]
-        best = areas.argmin()
-        settled += 1
-        if areas[best] < 0.999 * areas[0]:
-            frame[plane], settled = directions[[best, best + quarter]], 1
-        axis += 1
-    return np.asarray(np.ptp(frame @ columns, axis=1))
+        has_turned = _turn(points, frame[(axis + 1) % 3], frame[(axis + 2) % 3], _BOX_TURNS)
+        axis, settled = axis + 1, 1 if has_turned else settled + 1
+    return box_sides(points, frame)
 
 
 def smallest_ellipsoid_radii(points: Array) -> Array:
     """Khachiyan's method to IBSI's tolerance, on a working set that gains the points left out."""
-    centred = points - points.mean(0)
-    colouring = np.linalg.cholesky(centred.T @ centred / len(points))
-    lifted = np.ones((4, len(points)))
-    lifted[:3] = np.linalg.inv(colouring) @ centred.T
+    count = points.shape[1]
+    centred = points - points.sum(1, keepdims=True) / count
+    variances, axes = np.linalg.eigh(centred @ centred.T / count)
+    whitening = (axes / np.sqrt(variances)).T
+    white = whitening @ centred
     # With unit covariance, the hull holds a ball of the inverse of its largest radius.
-    working = _OCTAHEDRON.copy()
-    working[:3] /= np.sqrt(np.einsum("ij,ij->j", lifted, lifted).max())
-    weights = np.full(6, 1 / 6)
-    inverse = np.linalg.inv(working @ working.T / 6)
-    for _ in range(len(points)):
-        reach = np.einsum("ij,ij->j", inverse @ lifted, lifted)
-        if reach.max() <= 4 * (1 + _ELLIPSOID_TOLERANCE):
+    scale = math.sqrt((white * white).sum(0).max())
+    white *= scale
+    working, weights, reach = np.ones((4, count + 6)), np.zeros(count + 6), np.empty(count + 6)
+    working[:, :6], weights[:6], inverse, size = _OCTAHEDRON, 1 / 6, _OCTAHEDRON_INVERSE.copy(), 6
+    for _ in range(count):
+        size = _renew(white, inverse, working, weights, reach, size)
+        if weights[size - 1]:  # No point joined.
             break
-        staying, outside = weights > 0, reach.argsort()[-_JOINING:]
-        working = np.concatenate([working.compress(staying, 1), lifted.take(outside, 1)], 1)
-        weights = np.concatenate([weights[staying], np.zeros(len(outside))])
-        _balance(working, weights, inverse, np.einsum("ij,ij->j", inverse @ working, working))
-    return np.sqrt(3 * np.linalg.eigvalsh(colouring @ np.linalg.inv(inverse[:3, :3]) @ colouring.T))
+        _balance(working, weights[:size], inverse, reach)
+    curvatures, _ = np.linalg.eigh(whitening.T @ inverse[:3, :3] @ whitening)
+    return np.asarray(np.sqrt(3 / curvatures[::-1]) / scale)
 
 
 def ellipsoid_volume(radii: Array) -> float:
@@ -75,12 +74,75 @@ def ellipsoid_area(radii: Array) -> float:
     return float(4 * math.pi * a * b * total)
 
 
+@kernel(fastmath=True)
+def _width(points: Array, a: float, b: float, c: float) -> float:
+    low = high = a * points[0, 0] + b * points[1, 0] + c * points[2, 0]
+    for k in range(points.shape[1]):
+        along = a * points[0, k] + b * points[1, k] + c * points[2, k]
+        low = along if along < low else low
+        high = along if along > high else high
+    return float(high - low)
+
+
+@kernel()
+def _turn(points: Array, u: Array, v: Array, turns: Array) -> bool:
+    """Turn two axes in their plane to where the box is smallest, unless that gains too little."""
+    best, least = 0, math.inf
+    for k in range(len(turns)):
+        c, s = turns[k, 0], turns[k, 1]
+        area = _width(points, c * u[0] + s * v[0], c * u[1] + s * v[1], c * u[2] + s * v[2])
+        area *= _width(points, c * v[0] - s * u[0], c * v[1] - s * u[1], c * v[2] - s * u[2])
+        if area < least:
+            best, least = k, area if k else 0.999 * area
+    c, s = turns[best, 0], turns[best, 1]
+    for i in range(3):
+        u[i], v[i] = c * u[i] + s * v[i], c * v[i] - s * u[i]
+    return best > 0
+
+
+@kernel()
+def _reach(inverse: Array, z: float, y: float, x: float) -> float:
+    """The squared Mahalanobis length of (z, y, x, 1), which is at most 4 inside the ellipsoid."""
+    point, total = (z, y, x, 1.0), 0.0
+    for i in range(4):
+        total += point[i] * (
+            inverse[i, 0] * z + inverse[i, 1] * y + inverse[i, 2] * x + inverse[i, 3]
+        )
+    return total
+
+
+@kernel()
+def _renew(
+    points: Array, inverse: Array, working: Array, weights: Array, reach: Array, size: int
+) -> int:
+    """Drop the working points with no weight, and add each group's point furthest outside."""
+    kept = 0
+    for k in range(size):
+        if weights[k] > 0:
+            weights[kept], reach[kept] = (
+                weights[k],
+                _reach(inverse, working[0, k], working[1, k], working[2, k]),
+            )
+            for i in range(3):
+                working[i, kept] = working[i, k]
+            kept += 1
+    for group in range(_JOINING):
+        far, furthest = -1, 4 * (1 + _ELLIPSOID_TOLERANCE)
+        for k in range(group, points.shape[1], _JOINING):
+            length = _reach(inverse, points[0, k], points[1, k], points[2, k])
+            if length > furthest:
+                far, furthest = k, length
+        if far >= 0:
+            weights[kept], reach[kept] = 0.0, furthest
+            for i in range(3):
+                working[i, kept] = points[i, far]
+            kept += 1
+    return kept
+
+
 @kernel(error_model="numpy")
 def _balance(lifted: Array, weights: Array, inverse: Array, reach: Array) -> None:
-    """Move weight to the point furthest out, or from the weighted point furthest in.
-
-    ``reach`` is each point's squared Mahalanobis length, at most 4 when done.
-    """
+    """Move weight to the point furthest out, or from the weighted point furthest in."""
     pull = np.empty(4)
     for _ in range(_MOST_ELLIPSOID_STEPS):
         far, near, furthest, nearest = 0, 0, 0.0, 4.0

@@ -1,7 +1,9 @@
 """Features of one region of one image."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import cache
 from importlib import import_module
 from itertools import count
 
@@ -12,18 +14,18 @@ from caselight.imaging.geometry import Grid
 from caselight.imaging.volume import Volume
 from caselight.radiomics.definitions import (
     FILTER_SEPARATOR,
-    SHAPE_FAMILIES,
+    UNFILTERED_FAMILIES,
     Family,
     family_features,
 )
 from caselight.radiomics.features import Features, Results, UndefinedError
 from caselight.radiomics.preparation import Sample, place, prepare
-from caselight.radiomics.settings import PRESETS, Filter, RadiomicsSettings, settings_for
+from caselight.radiomics.settings import Filter, RadiomicsSettings, settings_for
 from caselight.runtime.arrays import Array
-from caselight.runtime.parallel import thread_map
+from caselight.runtime.parallel import thread_count
 from caselight.runtime.progress import SILENT, Progress
 
-__all__ = ["Features", "extract", "feature_names", "settings_for", "warm_up"]
+__all__ = ["Features", "extract", "feature_names", "settings_for"]
 
 # Imported on first use, so that a live score of one family loads neither Numba nor SciPy.
 # The families not listed here are textures, which share their matrices.
@@ -36,8 +38,10 @@ _CALCULATORS = {
     Family.IVH: ("intensity", "intensity_volume_histogram"),
     Family.ITK_SHAPE: ("itk_shape", "itk_shape"),
     Family.ITK_INTENSITY: ("intensity", "itk_intensity"),
+    Family.IMAGE_DIAGNOSTICS: ("diagnostics", "image_diagnostics"),
+    Family.MASK_DIAGNOSTICS: ("diagnostics", "mask_diagnostics"),
 }
-_VOXELS_WORTH_THREADS = 250_000
+_VOXELS_WORTH_THREADS = 2_000_000
 
 
 def extract(
@@ -46,7 +50,7 @@ def extract(
     """The region may lie on any grid of the image's frame of reference."""
     try:
         placed = place(region, volume.grid, settings)
-        sample = prepare(volume, placed, _margin(placed.grid, settings), settings)
+        sample = prepare(volume, region, placed, _margin(placed.grid, settings), settings)
     except UndefinedError as error:
         return Features.of(dict.fromkeys(feature_names(settings), str(error)))
     share = 1 / (1 + len(settings.filters))
@@ -68,13 +72,6 @@ def feature_names(settings: RadiomicsSettings) -> list[str]:
     ]
 
 
-def warm_up() -> None:
-    """Compile or load the kernels. The window calls this in the background when it starts."""
-    grid = Grid((4, 4, 4))
-    voxels = np.arange(64, dtype=np.float32).reshape(grid.shape)
-    extract(Volume(voxels, grid), Region.from_mask(grid, voxels > 0), PRESETS["generic"])
-
-
 def _calculate(sample: Sample, progress: Progress) -> dict[str, float | str]:
     settings = sample.settings
     textures = [family for family in settings.families if family not in _CALCULATORS]
@@ -89,19 +86,29 @@ def _calculate(sample: Sample, progress: Progress) -> dict[str, float | str]:
         except UndefinedError as error:
             return dict.fromkeys(_names(settings, families), str(error))
 
-    each_of = thread_map if sample.kept.size > _VOXELS_WORTH_THREADS else map
-    found = {name: value for results in each_of(run, steps) for name, value in results.items()}
-    return {name: found[name] for name in _names(settings, settings.families)}
+    found: dict[str, float | str] = dict.fromkeys(_names(settings, settings.families), "")
+    if sample.kept.size <= _VOXELS_WORTH_THREADS or thread_count() == 1:
+        parts = list(map(run, steps))
+    else:
+        with ThreadPoolExecutor(thread_count() - 1) as pool:
+            rest = pool.map(run, steps[1:])
+            # Texture needs the most memory, and this thread has some to reuse.
+            parts = [run(steps[0]), *rest]
+    for results in parts:
+        found |= results
+    return found
 
 
 def _run(sample: Sample, families: list[Family]) -> Results:
-    if families[0] not in _CALCULATORS:
-        from caselight.radiomics.texture import texture
+    if families[0] in _CALCULATORS:
+        return _imported(*_CALCULATORS[families[0]])(sample)
+    return _imported("texture", "texture")(sample, families)
 
-        return texture(sample, families)
-    module, function = _CALCULATORS[families[0]]
-    results: Results = getattr(import_module(f"{__package__}.{module}"), function)(sample)
-    return results
+
+@cache
+def _imported(module: str, function: str) -> Callable[..., Results]:
+    found: Callable[..., Results] = getattr(import_module(f"{__package__}.{module}"), function)
+    return found
 
 
 def _names(settings: RadiomicsSettings, families: Sequence[Family]) -> list[str]:
@@ -109,7 +116,7 @@ def _names(settings: RadiomicsSettings, families: Sequence[Family]) -> list[str]
 
 
 def _filtered_families(settings: RadiomicsSettings) -> tuple[Family, ...]:
-    return tuple(family for family in settings.families if family not in SHAPE_FAMILIES)
+    return tuple(family for family in settings.families if family not in UNFILTERED_FAMILIES)
 
 
 def _margin(grid: Grid, settings: RadiomicsSettings) -> Array:
@@ -141,4 +148,4 @@ def _filtered(sample: Sample, chosen: Filter) -> Sample:
         intensity_range=(None, None),
     )
     kept = sample.kept & np.isfinite(response[sample.box])
-    return Sample(sample.region, response, sample.box, kept, settings)
+    return replace(sample, surround=response, kept=kept, settings=settings)

@@ -18,12 +18,14 @@ class Features:
 
     @classmethod
     def of(cls, results: Results) -> "Features":
-        reasons = {
-            name: value if isinstance(value, str) else "The value is too large to hold."
-            for name, value in results.items()
-            if isinstance(value, str) or not math.isfinite(value)
-        }
-        values = {name: math.nan if name in reasons else float(results[name]) for name in results}
+        values, reasons = {}, {}
+        for name, value in results.items():
+            if isinstance(value, str) or not math.isfinite(value):
+                reasons[name] = (
+                    value if isinstance(value, str) else "The value is too large to hold."
+                )
+                value = math.nan
+            values[name] = float(value)
         return cls(values, reasons)
 
 

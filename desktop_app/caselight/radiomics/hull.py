@@ -9,13 +9,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from caselight.radiomics.mesh import face_areas
 from caselight.radiomics.preparation import Sample
 from caselight.runtime.arrays import Array
 from caselight.runtime.parallel import kernel
 
 _REACH = 3
-_BLOCK = 64
+_BLOCK = 32
 _SIDES = np.vstack([np.eye(3, dtype=int), -np.eye(3, dtype=int)])
 _COVERS = np.array([[side, *(side + _SIDES[_SIDES @ side == 0])] for side in _SIDES])
 # A tetrahedron in one voxel, in half voxels, and its sides anticlockwise from outside.
@@ -25,7 +24,7 @@ _SEED_SIDES = np.array([(0, 1, 2), (3, 2, 1), (0, 3, 1), (0, 2, 3)])
 
 @dataclass(frozen=True, eq=False)
 class Hull:
-    """``vertices`` are (z, y, x) indices."""
+    """``vertices`` are LPS mm from the corner of the region's box, one to a column."""
 
     vertices: Array
     area_mm2: float
@@ -33,63 +32,72 @@ class Hull:
 
 
 def convex_hull(sample: Sample) -> Hull:
-    bordered_mask = sample.bordered_mask
-    voxels = _corner_voxels(sample.spans, *bordered_mask.shape)
-    points = _exposed_faces(voxels, bordered_mask)
-    # The outermost first, so that few faces are built only to be removed.
-    spread = points / bordered_mask.shape - 1
-    points = points[np.argsort(-np.einsum("ij,ij->i", spread, spread))]
-    points = np.concatenate([2 * voxels[0] + _SEED, points])
+    points = _candidates(sample)
     room = 2 * len(points) + _BLOCK
     faces, planes = np.empty((room, 3), np.int64), np.zeros((4, room), np.int32)
     edges = np.empty((3 * room, 2), np.int64)
     count = _wrap(points, _SEED_SIDES, faces, planes, edges)
+    vertices = points.take(np.bincount(faces[:count].ravel()).nonzero()[0], 0)
     return Hull(
-        points[np.bincount(faces[:count].ravel()).nonzero()] / 2,
-        float(face_areas(planes[:3, :count].T / 8, sample).sum()),
-        abs(float(planes[3, :count].sum(dtype=np.int64))) / 48 * sample.voxel_mm3,
+        sample.voxel.steps_mm.T @ (vertices.T / 2),
+        float(sample.voxel.face_areas(planes[:3, :count] / 8).sum()),
+        abs(float(planes[3, :count].sum(dtype=np.int64))) / 48 * sample.voxel.volume_mm3,
     )
 
 
-def _corner_voxels(spans: Array, slices: int, rows: int, columns: int) -> Array:
-    """Voxels that may be corners of the hull: the ends of rows, where they bulge outwards."""
+def _candidates(sample: Sample) -> Array:
+    """Mesh vertices that may be corners of the hull, in half voxels, after those of the seed."""
+    mask = sample.bordered_mask
+    slices, rows, columns = mask.shape
     ends = np.full((2, slices + 2 * _REACH, rows + 2 * _REACH), -(2**20), np.int32)
-    corners = np.empty((ends.size, 3), np.int64)
-    return corners[: _find_corners(spans.view(np.int64), slices, rows, columns, ends, corners)]
-
-
-def _exposed_faces(voxels: Array, mask: Array) -> Array:
-    """In half voxels. A face with a voxel before it, straight or aslant, is inside the hull."""
-    covers = (_COVERS @ mask.strides)[..., None] + voxels @ mask.strides
-    side, voxel = np.nonzero(~mask.ravel()[covers].any(1))
-    return np.asarray(2 * voxels[voxel] + _SIDES[side])
+    _find_row_ends(sample.spans.view(np.int64), rows, columns, ends)
+    bulges = ends >= -columns
+    _keep_bulges(ends.ravel(), ends.shape[2], bulges.ravel())
+    side, z, y = bulges.nonzero()
+    voxels = np.array([z - _REACH, y - _REACH, abs(ends[side, z, y])])
+    points = np.empty((len(_SIDES) * len(z), 3), np.int64)
+    points = points[: _expose_faces(voxels, mask, _SIDES, _COVERS, points)]
+    # The outermost first, so that few faces are built only to be removed.
+    spread = points / mask.shape - 1
+    order = ((spread * spread) @ -np.ones(3)).argsort()
+    return np.concatenate([2 * voxels[:, 0] + _SEED, points.take(order, 0)])
 
 
 @kernel()
-def _find_corners(
-    spans: Array, slices: int, rows: int, columns: int, ends: Array, corners: Array
-) -> int:
+def _find_row_ends(spans: Array, rows: int, columns: int, ends: Array) -> None:
     """``ends`` gets minus the first x and the last x of each row, so both bulge upwards."""
     for span in range(len(spans)):
         row, first = divmod(spans[span, 0], columns)
         z, y = row // rows + _REACH, row % rows + _REACH
         ends[0, z, y] = max(ends[0, z, y], -first)
         ends[1, z, y] = spans[span, 1] - 1 - row * columns
+
+
+@kernel()
+def _keep_bulges(ends: Array, width: int, bulges: Array) -> None:
+    """An end is no corner unless it stands above the line between every two nearby ones."""
+    for dz in range(_REACH + 1):
+        for dy in range(-_REACH if dz else 1, _REACH + 1):
+            step = dz * width + dy
+            middle, beyond, kept = ends[step:], ends[2 * step :], bulges[step:]
+            for k in range(len(beyond)):
+                kept[k] &= 2 * middle[k] > ends[k] + beyond[k]
+
+
+@kernel()
+def _expose_faces(voxels: Array, mask: Array, sides: Array, covers: Array, points: Array) -> int:
+    """A face with a voxel before it, straight or aslant, is inside the hull."""
     found = 0
-    for side in range(2):
-        for z in range(_REACH, slices + _REACH):
-            for y in range(_REACH, rows + _REACH):
-                end = ends[side, z, y]
-                bulges, step = end >= -columns, 1
-                while bulges and step < 2 * _REACH * (_REACH + 1) + 1:
-                    dz, dy = divmod(step + _REACH, 2 * _REACH + 1)
-                    dy -= _REACH
-                    bulges = 2 * end > ends[side, z + dz, y + dy] + ends[side, z - dz, y - dy]
-                    step += 1
-                if bulges:
-                    corners[found, 0], corners[found, 1] = z - _REACH, y - _REACH
-                    corners[found, 2] = abs(end)
-                    found += 1
+    for voxel in range(voxels.shape[1]):
+        z, y, x = voxels[0, voxel], voxels[1, voxel], voxels[2, voxel]
+        for side in range(len(sides)):
+            covered = False
+            for k in range(covers.shape[1]):
+                dz, dy, dx = covers[side, k, 0], covers[side, k, 1], covers[side, k, 2]
+                covered |= mask[z + dz, y + dy, x + dx]
+            for axis in range(3):
+                points[found, axis] = 2 * voxels[axis, voxel] + sides[side, axis]
+            found += not covered
     return found
 
 

@@ -31,7 +31,7 @@ def itk_intensity(sample: Sample) -> Results:
         "itk_maximum": voxels.values[-1],
         "itk_mean": voxels.mean,
         "itk_standard_deviation": single or variance**0.5,
-        "itk_sum": voxels.mean * voxels.size,
+        "itk_sum": voxels.total,
         "itk_median": voxels.percentiles(50)[0],
         "itk_skewness": ratio(third, variance**1.5, CONSTANT),
         "itk_kurtosis": ratio(fourth - 3 * variance**2, variance**2, CONSTANT),
@@ -44,8 +44,8 @@ def histogram(sample: Sample) -> Results:
     counts = binning.counts(sample.distribution)
     present = counts.nonzero()[0]
     levels = Distribution(present + 1.0, counts[present])
-    shares = levels.counts / levels.size
-    modes = levels.values[levels.counts == levels.counts.max()]
+    shares = counts[present] / sample.distribution.size
+    modes = levels.values[shares == shares.max()]
     return {
         **levels.statistics("ih_"),
         "ih_mode": modes[np.abs(modes - levels.mean).argmin()],
@@ -59,7 +59,8 @@ def _histogram_gradient(counts: Array) -> Results:
     names = "ih_max_grad", "ih_max_grad_g", "ih_min_grad", "ih_min_grad_g"
     if len(counts) < 2:
         return dict.fromkeys(names, "A histogram of one bin has no gradient.")
-    slope = np.gradient(counts)
+    rises = counts[1:] - counts[:-1]
+    slope = np.concatenate([rises[:1], (rises[1:] + rises[:-1]) / 2, rises[-1:]])
     found = slope.max(), slope.argmax() + 1, slope.min(), slope.argmin() + 1
     return dict(zip(names, map(float, found), strict=True))
 
@@ -88,7 +89,7 @@ def _ivh_axis(sample: Sample) -> tuple[Array, Array, Array]:
     low, high = sample.settings.intensity_range
     high = voxels.values[-1] if high is None else high
     if bins is None:
-        if (voxels.values % 1).any():
+        if (np.rint(sample.kept_intensities) != sample.kept_intensities).any():
             raise UndefinedError("The intensities are not whole numbers, so they need ivh_bins.")
         low = voxels.values[0] if low is None else low
         binning = Binning.of_width(np.ceil(low) - 0.5, 1.0, high, _MOST_IVH_BINS)

@@ -1,6 +1,6 @@
 """The texture matrices of a region. Each is built once, whichever definitions read it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
@@ -13,27 +13,31 @@ from caselight.radiomics.preparation import Sample
 from caselight.radiomics.settings import MOST_GREY_LEVELS
 from caselight.runtime.arrays import Array
 
-_DIRECTIONS = np.array([step for step in product((-1, 0, 1), repeat=3) if step > (0, 0, 0)])
+_DIRECTIONS = [step for step in product((-1, 0, 1), repeat=3) if step > (0, 0, 0)]
+_DEPENDENCES = np.arange(28.0)
 
 
 @dataclass(frozen=True, eq=False)
 class PairSummary:
-    """Co-occurrence matrices, one to a row, as shares. A matrix with no pairs is all zeros."""
+    """A co-occurrence matrix, as shares."""
 
     by_level: Array
     by_difference: Array
     by_sum: Array
-    largest: Array
-    energy: Array
-    entropy: Array
-    itk_entropy: Array
+    largest: float
+    energy: float
+    entropy: float
+    itk_entropy: float
 
     @classmethod
-    def of(cls, pairs: Array) -> "PairSummary":
-        levels = pairs.shape[1] - 1
-        margins, scalars = np.zeros((3, len(pairs), 2 * levels - 1)), np.zeros((4, len(pairs)))
-        counting.summarise_pairs(pairs, margins, scalars)
-        return cls(margins[0, :, :levels], margins[1, :, :levels], margins[2], *scalars)
+    def of_each(cls, matrices: Iterable[Array]) -> list["PairSummary"]:
+        """A matrix with no pairs is left out."""
+        summaries = []
+        for pairs in matrices:
+            levels = len(pairs) - 1
+            margins = np.zeros(levels), np.zeros(levels), np.zeros(2 * levels - 1)
+            summaries.append(cls(*margins, *counting.summarise_pairs(pairs, *margins)))
+        return [each for each in summaries if each.largest]
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,13 +49,15 @@ class SizeMatrices:
     most: int
 
     def merged(self) -> "SizeMatrices":
-        return SizeMatrices(self.counts.sum(0)[None], self.sizes, self.most * len(self.counts))
+        counts = self.counts.sum(0, np.uint32, keepdims=True)
+        return SizeMatrices(counts, self.sizes, self.most * len(self.counts))
 
 
 @dataclass(frozen=True, eq=False)
 class _Walk:
     pairs: Array
     longer: Array
+    longest: int
     parents: Array
 
 
@@ -92,26 +98,24 @@ class Matrices:
         return np.split(positions, slices[:, 0].searchsorted(range(1, len(self.levels))))
 
     @property
-    def directions(self) -> Array:
+    def directions(self) -> list[tuple[int, ...]]:
         """One (z, y, x) step of each opposite pair."""
         return _DIRECTIONS[:4] if self.in_plane else _DIRECTIONS
 
     @cached_property
-    def pairs(self) -> PairSummary:
-        return PairSummary.of(self._walk.pairs)
+    def pairs(self) -> list[PairSummary]:
+        return PairSummary.of_each(self._walk.pairs)
 
     @property
-    def merged_pairs(self) -> PairSummary:
-        return PairSummary.of(self._walk.pairs.sum(0, np.uint32)[None])
+    def merged_pairs(self) -> list[PairSummary]:
+        return PairSummary.of_each([self._walk.pairs.sum(0, np.uint32)])
 
     @cached_property
     def runs(self) -> SizeMatrices:
-        longest = 1 + np.count_nonzero(self._walk.longer.sum(0, np.uint32).any(0))
-        longer = self._walk.longer[:, 1:, : longest + 1].astype(float)
-        # Every voxel begins a run, unless it continues one.
-        longer[:, :, 0] = self._walk.pairs[0, 1:].sum(1) - longer.sum(2)
-        counts = longer[:, :, :-1] - longer[:, :, 1:]
-        return SizeMatrices(counts, np.arange(1.0, longest + 1), self._voxel_count)
+        walk = self._walk
+        counts = np.empty((*walk.longer.shape[:2], walk.longest), np.uint32)
+        counting.count_lengths(walk.longer, walk.pairs[0].sum(1), counts)
+        return SizeMatrices(counts, np.arange(1.0, walk.longest + 1), self._voxel_count)
 
     @property
     def zone_sizes(self) -> SizeMatrices:
@@ -123,20 +127,19 @@ class Matrices:
 
     @property
     def dependence(self) -> SizeMatrices:
-        counts = self._neighbourhoods[1][None, 1:, 1:]
-        return SizeMatrices(counts * 1.0, np.arange(1.0, 28), int(counts.sum()))
+        return SizeMatrices(self._neighbourhoods[1][None], _DEPENDENCES, self._voxel_count)
 
     @property
     def tone_differences(self) -> Array:
-        """For each level: its voxels that have neighbours, and their summed differences."""
-        return self._neighbourhoods[0][1:]
+        """Two rows, by level: the voxels that have neighbours, and their summed differences."""
+        return self._neighbourhoods[0]
 
     @cached_property
     def _neighbourhoods(self) -> tuple[Array, Array]:
         rows = self.level_count + 1
-        tones, dependence = np.zeros((rows, 2)), np.zeros((rows, 28), np.uint32)
+        tones, dependence = np.zeros((2, rows)), np.zeros((rows, len(_DEPENDENCES)), np.uint32)
         reach = (0,) if self.in_plane else (-1, 0, 1)
-        firsts = self._offsets(np.array(list(product(reach, (-1, 0, 1), (-1,)))))
+        firsts = np.array(self._offsets(product(reach, (-1, 0, 1), (-1,))))
         flat, packed = self.levels.ravel(), np.empty(self.levels.shape[2], np.uint32)
         counting.count_neighbourhoods(self.spans, flat, firsts, packed, tones, dependence)
         return tones, dependence
@@ -145,31 +148,43 @@ class Matrices:
     def _voxel_count(self) -> int:
         return int((self.spans[:, 1] - self.spans[:, 0]).sum())
 
-    def _offsets(self, steps: Array) -> Array:
-        return np.asarray(steps @ self.levels.strides // self.levels.itemsize)
+    def _offsets(self, steps: Iterable[tuple[int, ...]]) -> list[int]:
+        _, rows, columns = self.levels.shape
+        return [(z * rows + y) * columns + x for z, y, x in steps]
 
     @cached_property
     def _walk(self) -> _Walk:
         """Visit each pair of neighbours once. Equal ones link into runs and zones."""
-        flat, rows, count = self.levels.ravel(), self.level_count + 1, len(self.directions)
-        walk = _Walk(
-            pairs=np.zeros((count, rows, rows), np.uint32),
-            longer=np.zeros((count, rows, max(self.levels.shape)), np.uint32),
-            parents=np.arange(flat.size, dtype=np.uint32),
+        flat, rows, offsets = (
+            self.levels.ravel(),
+            self.level_count + 1,
+            self._offsets(self.directions),
         )
-        links, offsets = np.empty(self._voxel_count, np.uint32), self._offsets(self.directions)
-        for offset, pairs, longer in zip(offsets.tolist(), walk.pairs, walk.longer, strict=True):
-            found = counting.count_pairs(self.spans, flat, flat[offset:], pairs, links)
+        pairs = np.zeros((len(offsets), rows, rows), np.uint32)
+        longer = np.zeros((len(offsets), rows, max(self.levels.shape)), np.uint32)
+        parents, longest = np.arange(flat.size, dtype=np.uint32), 1
+        room = np.empty(self._voxel_count, np.uint32)
+        for k, offset in enumerate(offsets):
+            links = room[: counting.count_pairs(self.spans, flat, flat[offset:], pairs[k], room)]
             recent = np.zeros((2 ** offset.bit_length(), 2), np.uint32)
-            counting.count_runs(links[:found], offset, flat, recent, longer)
-            counting.join_links(links[:found], offset, walk.parents)
-        return walk
+            longest = max(longest, counting.count_runs(links, offset, flat, recent, longer[k]))
+            counting.join_links(self._needed(links, self.directions[k], offset), offset, parents)
+        return _Walk(pairs, longer, longest, parents)
+
+    def _needed(self, links: Array, step: tuple[int, ...], offset: int) -> Array:
+        """In a smooth image most links join voxels that other links have joined, or will."""
+        if offset == 1:
+            return links
+        stride = self.levels[0].size if step[0] else self.levels.shape[2]
+        # A straight link is implied by the one beside it, and a diagonal one by either way round.
+        detour = (-1, offset - 1, 2) if offset == stride else (stride, offset - stride, 1)
+        return links[: counting.drop_implied_links(links, self.levels.ravel(), *detour)]
 
     @cached_property
     def _zones(self) -> list[Array]:
         """Each zone's level, size and least depth."""
         room = self._voxel_count
-        zones = np.empty(room, np.uint16), np.empty(room, np.uint32), np.empty(room, np.uint16)
+        zones = np.empty(room, np.uint16), np.empty(room, np.uint32), np.empty(room, np.uint32)
         flat, depths = self.levels.ravel(), self._depths().ravel()
         found = counting.measure_zones(self.spans, flat, self._walk.parents, depths, zones)
         return [column[:found] for column in zones]
@@ -193,4 +208,4 @@ class Matrices:
         columns[found] = np.arange(len(found))
         counts = np.zeros((self.level_count + 1, len(found)), np.uint32)
         counting.tally(levels, sizes, columns, counts)
-        return SizeMatrices(counts[None, 1:] * 1.0, found * 1.0, self._voxel_count)
+        return SizeMatrices(counts[None], found * 1.0, self._voxel_count)

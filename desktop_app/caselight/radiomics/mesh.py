@@ -3,12 +3,13 @@
 A cube of eight voxels has one of 256 patterns, each with fixed triangles, so counting is enough.
 """
 
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 from skimage.measure import marching_cubes
 
 from caselight.radiomics.preparation import Sample
+from caselight.radiomics.voxel import Voxel
 from caselight.runtime.arrays import Array
 
 
@@ -22,17 +23,20 @@ def mesh_area_and_volume(sample: Sample) -> tuple[float, float]:
     patterns = patterns[cut]
     counts = np.bincount(patterns, minlength=256)
     heights = np.bincount(patterns, cut // (rows * columns), minlength=256)
+    areas, fluxes, rises = _pattern_measures(sample.voxel)
+    return float(areas @ counts), abs(float(fluxes @ counts + rises @ heights))
+
+
+@lru_cache(maxsize=16)
+def _pattern_measures(voxel: Voxel) -> list[Array]:
+    """Each pattern's area, its part of the volume in the first slice, and what a slice up adds.
+
+    The volume is by the divergence theorem, for the field (z, 0, 0).
+    """
     pattern, normals, centres_z = _triangles()
-    # The divergence theorem, for the field (z, 0, 0).
-    voxels = normals[:, 0] @ (heights[pattern] + counts[pattern] * centres_z)
-    area = face_areas(normals, sample) @ counts[pattern]
-    return float(area), abs(float(voxels)) * sample.voxel_mm3
-
-
-def face_areas(normals: Array, sample: Sample) -> Array:
-    """In mm², from normals in voxels whose length is the face's area."""
-    turned = normals @ sample.voxel_faces_mm2
-    return np.asarray(np.sqrt(np.einsum("ij,ij->i", turned, turned)))
+    rises = normals[:, 0] * voxel.volume_mm3
+    measures = voxel.face_areas(normals.T), rises * centres_z, rises
+    return [np.bincount(pattern, each, minlength=256) for each in measures]
 
 
 @cache

@@ -6,6 +6,7 @@ import numpy as np
 
 from caselight.radiomics.diameter import longest_distance
 from caselight.radiomics.enclosures import (
+    box_sides,
     ellipsoid_area,
     ellipsoid_volume,
     smallest_box_sides,
@@ -23,17 +24,15 @@ _POINT = "One voxel has no axes."
 
 
 def morphology(sample: Sample) -> Results:
-    steps = sample.steps_mm
     area, volume = mesh_area_and_volume(sample)
     hull = convex_hull(sample)
-    vertices = hull.vertices @ steps
+    vertices, image_axes = hull.vertices, sample.voxel.frame
     centre, weighted_centre, radii, principal_axes = _moments(sample)
     least, minor, major = radii.tolist()
     sphericity = (36 * math.pi * volume**2) ** (1 / 3) / area
-    image_axes = np.linalg.qr(steps[::-1].T)[0].T
     smallest_ellipsoid = smallest_ellipsoid_radii(vertices)
     enclosures = {
-        "aabb": _box(np.ptp(image_axes @ vertices.T, axis=1)),
+        "aabb": _box(box_sides(vertices, image_axes)),
         "ombb": _box(smallest_box_sides(vertices, [image_axes, principal_axes])),
         "aee": (ellipsoid_volume(radii), ellipsoid_area(radii)) if least else (0, 0),
         "mvee": (ellipsoid_volume(smallest_ellipsoid), ellipsoid_area(smallest_ellipsoid)),
@@ -41,7 +40,7 @@ def morphology(sample: Sample) -> Results:
     }
     return {
         "morph_volume": volume,
-        "morph_vol_approx": sample.region.volume_ml * 1000,
+        "morph_vol_approx": sample.region.voxel_count * sample.voxel.volume_mm3,
         "morph_area_mesh": area,
         "morph_av": area / volume,
         "morph_comp_1": volume / math.sqrt(math.pi * area**3),
@@ -63,8 +62,8 @@ def morphology(sample: Sample) -> Results:
     }
 
 
-def _box(sides: Array) -> tuple[float, float]:
-    a, b, c = sides.tolist()
+def _box(sides: list[float]) -> tuple[float, float]:
+    a, b, c = sides
     return a * b * c, 2 * (a * b + b * c + c * a)
 
 
@@ -73,7 +72,7 @@ def _with_intensity(sample: Sample, volume: float, shift: Array) -> Results:
         mean = sample.distribution.mean
     except UndefinedError as error:
         return dict.fromkeys(("morph_com", "morph_integ_int"), str(error))
-    distance = math.hypot(*shift @ sample.steps_mm)
+    distance = math.hypot(*shift @ sample.voxel.steps_mm)
     return {
         "morph_com": distance if math.isfinite(distance) else "The intensities add up to zero.",
         "morph_integ_int": mean * volume,
@@ -90,7 +89,8 @@ def _moments(sample: Sample) -> tuple[Array, Array, Array, Array]:
     voxels = products[3, 3]
     centre, weighted_centre = products[3, :3] / voxels, weighted[:3] / (weighted[3] or math.nan)
     covariance = (products[:3, :3] - voxels * (centre[:, None] * centre)) / max(voxels - 1, 1)
-    variances, axes = np.linalg.eigh(sample.steps_mm.T @ covariance @ sample.steps_mm)
+    steps = sample.voxel.steps_mm
+    variances, axes = np.linalg.eigh(steps.T @ covariance @ steps)
     variances[variances < 1e-10 * variances[-1]] = 0
     return centre, weighted_centre, 2 * np.sqrt(variances), axes.T
 

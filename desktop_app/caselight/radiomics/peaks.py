@@ -29,9 +29,9 @@ def local_intensity(sample: Sample) -> Results:
     """The sphere may leave the region. What lies outside the image is not counted."""
     if not _is_coarse_enough(sample.region.grid):
         raise UndefinedError(f"The sphere holds more than {_MOST_SPHERE_VOXELS:,} voxels.")
-    brightest = sample.kept_intensities == sample.distribution.values[-1]
+    brightest = sample.kept_intensities == sample.extremes[1]
     reach = peak_reach(sample.region.grid)
-    sphere = sample.distances_mm(reach) <= _RADIUS_MM
+    sphere = sample.voxel.distances_mm(reach) <= _RADIUS_MM
     z, y = np.nonzero(np.any(sphere, axis=2))
     first = sphere[z, y].argmax(1)
     chords = np.column_stack([z, y, first, first + sphere[z, y].sum(1)])

@@ -14,6 +14,7 @@ from caselight.radiomics.distribution import Distribution
 from caselight.radiomics.features import UndefinedError
 from caselight.radiomics.resampling import resample_region, resample_window
 from caselight.radiomics.settings import RadiomicsSettings
+from caselight.radiomics.voxel import Voxel, voxel_of
 from caselight.runtime.arrays import Array
 
 _MOST_BOX_VOXELS = 50_000_000
@@ -25,8 +26,11 @@ class Sample:
 
     ``surround`` is the image over the region's box and a margin, and ``box`` finds the one in the
     other. ``kept`` is IBSI's intensity mask: the voxels of the region that re-segmentation leaves.
+    ``volume`` and ``drawn`` are the image and the region as they were given.
     """
 
+    volume: Volume
+    drawn: Region
     region: Region
     surround: Array
     box: tuple[slice, ...]
@@ -44,10 +48,18 @@ class Sample:
         return np.asarray(self.intensities[self.kept])
 
     @cached_property
+    def extremes(self) -> tuple[float, float]:
+        intensities = self._some_intensities()
+        return float(intensities.min()), float(intensities.max())
+
+    @cached_property
     def distribution(self) -> Distribution:
+        return Distribution.of(self._some_intensities())
+
+    def _some_intensities(self) -> Array:
         if not self.kept_intensities.size:
             raise UndefinedError("No voxel of the region has an intensity in the range analysed.")
-        return Distribution.of(self.kept_intensities)
+        return self.kept_intensities
 
     @cached_property
     def bordered_mask(self) -> Array:
@@ -65,24 +77,9 @@ class Sample:
             return self.spans
         return _spans_of(_bordered(self.kept))
 
-    @property
-    def steps_mm(self) -> Array:
-        """The LPS step along each array axis, one to a row."""
-        return self.region.grid.affine[:3, :3].T
-
     @cached_property
-    def voxel_faces_mm2(self) -> Array:
-        """The LPS area vector of a voxel's face across each array axis, one to a row."""
-        return np.linalg.inv(self.steps_mm).T * self.voxel_mm3
-
-    @property
-    def voxel_mm3(self) -> float:
-        return self.region.grid.voxel_ml * 1000
-
-    def distances_mm(self, reach: Array) -> Array:
-        """From the middle voxel of a box that extends ``reach`` voxels each way."""
-        z, y, x = np.ogrid[tuple(slice(-size, size + 1) for size in reach)]
-        return np.asarray(np.sqrt(sum((a * z + b * y + c * x) ** 2 for a, b, c in self.steps_mm.T)))
+    def voxel(self) -> Voxel:
+        return voxel_of(self.region.grid)
 
 
 def place(region: Region, image_grid: Grid, settings: RadiomicsSettings) -> Region:
@@ -93,8 +90,8 @@ def place(region: Region, image_grid: Grid, settings: RadiomicsSettings) -> Regi
     if region.is_empty:
         raise UndefinedError("The structure holds no voxel of this image.")
     grid = _analysis_grid(image_grid, settings)
-    _require_room(region.mask.size * image_grid.voxel_ml / grid.voxel_ml)
     if grid is not image_grid:
+        _require_room(region.mask.size * image_grid.voxel_ml / grid.voxel_ml)
         region = resample_region(region, grid)
     if region.is_empty:
         raise UndefinedError(
@@ -103,14 +100,17 @@ def place(region: Region, image_grid: Grid, settings: RadiomicsSettings) -> Regi
     return region
 
 
-def prepare(volume: Volume, region: Region, margin: Array, settings: RadiomicsSettings) -> Sample:
+def prepare(
+    volume: Volume, drawn: Region, region: Region, margin: Array, settings: RadiomicsSettings
+) -> Sample:
     """Interpolate around a placed region, ``margin`` voxels beyond its box, and re-segment."""
     start, end = np.array(region.start), np.add(region.start, region.mask.shape)
     low, high = np.maximum(start - margin, 0), np.minimum(end + margin, region.grid.shape)
     _require_room(math.prod((high - low).tolist()))
     surround = resample_window(volume, region.grid, low, high, settings)
     box = tuple(map(slice, start - low, end - low))
-    return Sample(region, surround, box, _resegment(surround[box], region.mask, settings), settings)
+    kept = _resegment(surround[box], region.mask, settings)
+    return Sample(volume, drawn, region, surround, box, kept, settings)
 
 
 def _bordered(mask: Array) -> Array:

@@ -10,9 +10,10 @@ from types import MappingProxyType
 from typing import Literal, TypeAlias, get_args
 
 from caselight.radiomics.definitions import (
+    DIAGNOSTIC_FAMILIES,
     IBSI_FAMILIES,
     ITK_FAMILIES,
-    SHAPE_FAMILIES,
+    UNFILTERED_FAMILIES,
     Aggregation,
     Family,
     family_features,
@@ -133,7 +134,7 @@ class RadiomicsSettings(_Checked):
             raise InputError(f"intensity_range must rise, but runs from {low:g} to {high:g}.")
         if not self.families or not self.aggregations:
             raise InputError("families and aggregations each need at least one entry.")
-        if self.filters and set(self.families) <= set(SHAPE_FAMILIES):
+        if self.filters and set(self.families) <= set(UNFILTERED_FAMILIES):
             raise InputError("Filters do not change a shape, so they need another family.")
         if len({each.name for each in self.filters}) < len(self.filters):
             raise InputError("Two filters would give their features the same names.")
@@ -149,7 +150,9 @@ class RadiomicsSettings(_Checked):
 
 
 _EVERY_AGGREGATION: tuple[Aggregation, ...] = get_args(Aggregation)
-_IBSI_3D = RadiomicsSettings(families=IBSI_FAMILIES, round_intensities=True, ivh_bins=None)
+_IBSI_3D = RadiomicsSettings(
+    families=IBSI_FAMILIES + DIAGNOSTIC_FAMILIES, round_intensities=True, ivh_bins=None
+)
 _IBSI_2D = replace(_IBSI_3D, aggregations=_EVERY_AGGREGATION[:4], intensity_range=(-500, 400))
 _IBSI_2MM = replace(_IBSI_3D, spacing_mm=2.0, bins=Bins(count=32))
 _PRESETS = {
@@ -161,7 +164,12 @@ _PRESETS = {
     ),
     "generic": RadiomicsSettings(),
     "itk": RadiomicsSettings(families=ITK_FAMILIES),
-    "ibsi-phantom": replace(_IBSI_3D, aggregations=_EVERY_AGGREGATION, bins=Bins(width=1, start=1)),
+    "ibsi-phantom": replace(
+        _IBSI_3D,
+        families=IBSI_FAMILIES,
+        aggregations=_EVERY_AGGREGATION,
+        bins=Bins(width=1, start=1),
+    ),
     "ibsi-a": replace(_IBSI_2D, bins=Bins(width=25)),
     "ibsi-b": replace(_IBSI_2D, spacing_mm=2.0, resample_in_plane_only=True, bins=Bins(count=32)),
     "ibsi-c": replace(

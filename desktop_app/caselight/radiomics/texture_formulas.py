@@ -1,93 +1,141 @@
-"""IBSI's texture features from their matrices.
+"""IBSI's texture features from one matrix.
 
-Each function gives a row per matrix and a column per feature, in the order of ``definitions.tsv``,
-with NaN where a formula divides by zero.
+Each formula gives the features in the order of ``definitions.tsv``, and one that divides by zero is
+not finite. They are compiled because NumPy's cost per call outweighs sums so small.
 """
+
+import math
+from typing import TypeAlias
 
 import numpy as np
 
-from caselight.radiomics.matrices import PairSummary, SizeMatrices
 from caselight.runtime.arrays import Array
+from caselight.runtime.parallel import kernel
+
+Row: TypeAlias = tuple[float, ...]
 
 
-def moments(shares: Array, values: Array) -> tuple[Array, Array, Array, Array]:
-    """Each row's mean, and its second, third and fourth central moments."""
-    mean = shares @ values
-    deviations = values - mean[:, None]
-    squares = deviations * deviations * shares
-    cubes = squares * deviations
-    return mean, squares.sum(1), cubes.sum(1), (cubes * deviations).sum(1)
+@kernel()
+def summarise(shares: Array, first: float) -> tuple[float, float, float, float, float]:
+    """The mean, three central moments and the entropy of values that rise by one from ``first``."""
+    mean = second = third = fourth = entropy = 0.0
+    for k in range(len(shares)):
+        mean += shares[k] * (first + k)
+    for k in range(len(shares)):
+        if shares[k] > 0:
+            deviation = first + k - mean
+            square = deviation * deviation
+            second += shares[k] * square
+            third += shares[k] * square * deviation
+            fourth += shares[k] * square * square
+            entropy -= shares[k] * math.log2(shares[k])
+    return mean, second, third, fourth, entropy
 
 
-def cooccurrence(pairs: PairSummary) -> Array:
-    count = pairs.by_level.shape[1]
-    gaps = np.arange(float(count))
-    mean, variance = pairs.by_level @ (gaps + 1), _variance(pairs.by_level, gaps + 1)
-    gap_mean, gap_variance = pairs.by_difference @ gaps, _variance(pairs.by_difference, gaps)
-    sum_mean, sum_variance, shade, prominence = moments(pairs.by_sum, np.arange(2.0, 2 * count + 1))
-    contrast = pairs.by_difference @ gaps**2
+@kernel(error_model="numpy")
+def cooccurrence(
+    by_level: Array,
+    by_difference: Array,
+    by_sum: Array,
+    largest: float,
+    energy: float,
+    entropy: float,
+) -> Row:
+    mean, variance, _, _, level_entropy = summarise(by_level, 1.0)
+    gap_mean, gap_variance, _, _, gap_entropy = summarise(by_difference, 0.0)
+    sum_mean, sum_variance, shade, prominence, sum_entropy = summarise(by_sum, 2.0)
+    contrast = inverse = inverse_scaled = moment = moment_scaled = inverse_variance = 0.0
+    for gap in range(len(by_difference)):
+        share, scaled = by_difference[gap], gap / len(by_level)
+        contrast += share * gap * gap
+        inverse += share / (1 + gap)
+        inverse_scaled += share / (1 + scaled)
+        moment += share / (1 + gap * gap)
+        moment_scaled += share / (1 + scaled * scaled)
+        inverse_variance += share / (gap * gap) if gap else 0.0
     covariance = variance - contrast / 2
-    level_entropy = _entropy(pairs.by_level)
-    information = np.maximum(2 * level_entropy - pairs.entropy, 0)
-    closeness = 1 / (1 + np.array([gaps, gaps / count, gaps**2, (gaps / count) ** 2]))
-    rows = np.array([
-        pairs.largest, mean, variance, pairs.entropy,
-        gap_mean, gap_variance, _entropy(pairs.by_difference),
-        sum_mean, sum_variance, _entropy(pairs.by_sum),
-        pairs.energy, contrast, gap_mean,
-        *(closeness @ pairs.by_difference.T), pairs.by_difference[:, 1:] @ gaps[1:] ** -2,
-        covariance / variance, covariance + mean**2,
+    information = max(2 * level_entropy - entropy, 0.0)
+    return (
+        largest, mean, variance, entropy,
+        gap_mean, gap_variance, gap_entropy,
+        sum_mean, sum_variance, sum_entropy,
+        energy, contrast, gap_mean,
+        inverse, inverse_scaled, moment, moment_scaled, inverse_variance,
+        covariance / variance, covariance + mean * mean,
         sum_variance, shade, prominence,
-        -information / level_entropy, np.sqrt(1 - np.exp(-2 * information)),
-    ]).T  # fmt: skip
-    return np.asarray(rows[pairs.largest > 0])
+        -information / level_entropy, math.sqrt(1 - math.exp(-2 * information)),
+    )  # fmt: skip
 
 
-def by_size(matrices: SizeMatrices) -> Array:
-    """The run, zone and dependence families share these. Only the last of them uses the energy."""
-    totals = matrices.counts.sum((1, 2))
-    shares = matrices.counts / totals[:, None, None]
-    levels, sizes = np.arange(1.0, shares.shape[1] + 1), matrices.sizes
-    per_level, per_size = shares.sum(2), shares.sum(1)
-    low, high, small, large = levels**-2, levels**2, sizes**-2, sizes**2
-    small_per_level, large_per_level = shares @ small, shares @ large
-    level_energy, size_energy = (per_level**2).sum(1), (per_size**2).sum(1)
-    cells = shares.reshape(len(shares), -1)
-    return np.array([
-        per_size @ small, per_size @ large, per_level @ low, per_level @ high,
-        small_per_level @ low, small_per_level @ high,
-        large_per_level @ low, large_per_level @ high,
-        level_energy * totals, level_energy, size_energy * totals, size_energy,
-        totals / matrices.most,
-        _variance(per_level, levels), _variance(per_size, sizes),
-        _entropy(cells), (cells**2).sum(1),
-    ]).T  # fmt: skip
+@kernel(error_model="numpy")
+def by_size(counts: Array, sizes: Array, most: int) -> Row:
+    """The run, zone and dependence families share these. Only the last of them uses the energy.
+
+    ``counts`` is by level and size, and ``most`` is its total if each voxel counted once.
+    """
+    per_level, per_size, total = np.zeros(len(counts)), np.zeros(len(sizes)), 0.0
+    for level in range(len(counts)):
+        for column in range(len(sizes)):
+            per_level[level] += counts[level, column]
+            per_size[column] += counts[level, column]
+        total += per_level[level]
+    small = large = low = high = small_low = small_high = large_low = large_high = 0.0
+    level_energy = size_energy = size_mean = size_variance = energy = entropy = 0.0
+    for column in range(len(sizes)):
+        per_size[column] /= total
+        size_mean += per_size[column] * sizes[column]
+        size_energy += per_size[column] * per_size[column]
+    for level in range(len(counts)):
+        per_level[level] /= total
+        level_energy += per_level[level] * per_level[level]
+        for column in range(len(sizes)):
+            if counts[level, column] == 0:
+                continue
+            share, size = counts[level, column] / total, sizes[column]
+            level2, size2 = level * level, size * size
+            small += share / size2
+            large += share * size2
+            low += share / level2
+            high += share * level2
+            small_low += share / (size2 * level2)
+            small_high += share * level2 / size2
+            large_low += share * size2 / level2
+            large_high += share * size2 * level2
+            size_variance += share * (size - size_mean) * (size - size_mean)
+            entropy -= share * math.log2(share)
+            energy += share * share
+    return (
+        small, large, low, high, small_low, small_high, large_low, large_high,
+        level_energy * total, level_energy, size_energy * total, size_energy,
+        total / most, summarise(per_level, 0.0)[1], size_variance, entropy, energy,
+    )  # fmt: skip
 
 
-def tone_difference(totals: Array) -> Array:
-    levels = np.flatnonzero(totals[:, 0])
-    if not levels.size:
-        return np.empty((0, 5))
-    counts, differences = totals[levels].T
-    voxels = counts.sum()
-    shares = counts / voxels
-    weighted, weighted_levels = shares * differences, shares * (levels + 1)
-    gaps, pair_shares = np.abs(levels[:, None] - levels), shares[:, None] + shares
-    spread = shares @ gaps**2 @ shares / (len(levels) * (len(levels) - 1))
-    row = [
-        1 / weighted.sum(),
-        spread * differences.sum() / voxels,
-        weighted.sum() / np.abs(weighted_levels[:, None] - weighted_levels).sum(),
-        (gaps * (weighted[:, None] + weighted) / pair_shares).sum() / voxels,
-        (pair_shares * gaps**2).sum() / differences.sum(),
-    ]
-    return np.array([row])
-
-
-def _variance(shares: Array, values: Array) -> Array:
-    deviations = values - (shares @ values)[:, None]
-    return np.asarray((deviations * deviations * shares).sum(1))
-
-
-def _entropy(shares: Array) -> Array:
-    return np.asarray(0.0 - (shares * np.log2(np.maximum(shares, 1e-300))).sum(1))
+@kernel(error_model="numpy")
+def tone_difference(counts: Array, differences: Array) -> Row:
+    """For each level: its voxels that have neighbours, and their summed differences."""
+    voxels = present = difference = weighted = 0.0
+    for level in range(len(counts)):
+        voxels += counts[level]
+        present += counts[level] > 0
+        difference += differences[level]
+        weighted += counts[level] * differences[level]
+    # Counts stand in for shares, and each pair of levels for both of its orders.
+    spread = change = complexity = strength = 0.0
+    for i in range(len(counts)):
+        for j in range(i if counts[i] else 0):
+            if counts[j]:
+                gap, both = i - j, counts[i] + counts[j]
+                spread += 2 * counts[i] * counts[j] * gap * gap
+                change += 2 * abs(i * counts[i] - j * counts[j])
+                complexity += (
+                    2 * gap * (counts[i] * differences[i] + counts[j] * differences[j]) / both
+                )
+                strength += 2 * both * gap * gap
+    return (
+        voxels / weighted,
+        spread / (present * (present - 1)) * difference / (voxels * voxels * voxels),
+        weighted / change,
+        complexity / voxels,
+        strength / voxels / difference,
+    )

@@ -54,7 +54,7 @@ def command(
     stated = read_settings(settings_file) if settings_file else preset and preset_named(preset)
     with terminal_progress("Computing features") as progress:
         opened = open_masked_image(image, mask, series, units, structure, progress.part(0, 0.2))
-        volume = load_series(opened.series, progress.part(0.2, 0.4), keep_nan=True)
+        volume = load_series(opened.series, progress.part(0.2, 0.4))
         settings = stated or preset_for(volume.units)
         if bins is not None:
             settings = settings.with_fixed_bins(bins)

@@ -1,0 +1,77 @@
+"""IBSI 1's consensus values for configuration D, as tag, value and tolerance.
+
+From Zwanenburg, Vallières et al., Radiology 2020;295:328 (CC BY 4.0), as tabulated in the Z-Rad
+repository. The values left out equal those of configuration C, which resamples in the same way.
+"""
+
+_DIFFERENT_FROM_C = """
+int_mask_vox_count_reseg_roi 44465 800, int_mask_mean_int_reseg_roi -23.5 3.9,
+int_mask_min_int_reseg_roi -724 12, int_mask_max_int_reseg_roi 521 22,
+morph_com 64.9 2.8, morph_integ_int -8640000 1560000, morph_moran_i 0.0622 0.0013,
+morph_geary_c 0.851 0.001, loc_peak_loc 201 10, loc_peak_glob 201 5,
+stat_mean -23.5 3.9, stat_var 32800 2100, stat_skew -2.28 0.06, stat_kurt 4.35 0.32,
+stat_median 42 0.4, stat_min -724 12, stat_p10 -304 20, stat_p90 86 0.1, stat_max 521 22,
+stat_iqr 57 4.1, stat_range 1240 40, stat_mad 123 6, stat_rmad 46.8 3.6, stat_medad 94.7 3.8,
+stat_cov -7.7 1.01, stat_qcod 0.74 0.011, stat_energy 1480000000 140000000, stat_rms 183 7,
+ih_mean 18.5 0.5, ih_var 21.7 0.4, ih_skew -2.27 0.06, ih_kurt 4.31 0.32, ih_median 20 0.5,
+ih_min 1 0, ih_p10 11 0.7, ih_p90 21 0.5, ih_max 32 0, ih_mode 20 0.4, ih_iqr 2 0.06,
+ih_range 31 0, ih_mad 3.15 0.05, ih_rmad 1.33 0.06, ih_medad 2.41 0.04, ih_cov 0.252 0.006,
+ih_qcod 0.05 0.0021, ih_entropy 2.94 0.01, ih_uniformity 0.229 0.003, ih_max_grad 7260 200,
+ih_max_grad_g 19 0.4, ih_min_grad -6670 230, ih_min_grad_g 22 0.4,
+ivh_v10 0.972 0.003, ivh_v90 0.00009 0.000415, ivh_i10 87 0.1, ivh_i90 -303 20,
+ivh_diff_v10_v90 0.971 0.001, ivh_diff_i10_i90 390 20,
+cm_joint_max_3D_avg 0.232 0.007, cm_joint_avg_3D_avg 18.9 0.5, cm_joint_var_3D_avg 17.6 0.4,
+cm_joint_entr_3D_avg 4.95 0.03, cm_diff_avg_3D_avg 1.29 0.01, cm_diff_var_3D_avg 5.37 0.11,
+cm_diff_entr_3D_avg 2.13 0.01, cm_sum_avg_3D_avg 37.7 0.8, cm_sum_var_3D_avg 63.4 1.3,
+cm_sum_entr_3D_avg 3.68 0.02, cm_energy_3D_avg 0.11 0.003, cm_contrast_3D_avg 7.07 0.13,
+cm_dissimilarity_3D_avg 1.29 0.01, cm_inv_diff_3D_avg 0.682 0.003,
+cm_inv_diff_norm_3D_avg 0.965 0.001, cm_inv_diff_mom_3D_avg 0.656 0.003,
+cm_inv_diff_mom_norm_3D_avg 0.994 0.001, cm_inv_var_3D_avg 0.341 0.005, cm_corr_3D_avg 0.798 0.005,
+cm_auto_corr_3D_avg 370 16, cm_clust_tend_3D_avg 63.4 1.3, cm_clust_shade_3D_avg -1270 40,
+cm_clust_prom_3D_avg 35700 1400, cm_info_corr1_3D_avg -0.231 0.003,
+cm_info_corr2_3D_avg 0.845 0.003,
+cm_joint_max_3D_comb 0.232 0.007, cm_joint_avg_3D_comb 18.9 0.5, cm_joint_var_3D_comb 17.6 0.4,
+cm_joint_entr_3D_comb 4.96 0.03, cm_diff_avg_3D_comb 1.29 0.01, cm_diff_var_3D_comb 5.38 0.11,
+cm_diff_entr_3D_comb 2.14 0.01, cm_sum_avg_3D_comb 37.7 0.8, cm_sum_var_3D_comb 63.5 1.3,
+cm_sum_entr_3D_comb 3.68 0.02, cm_energy_3D_comb 0.109 0.003, cm_contrast_3D_comb 7.05 0.13,
+cm_dissimilarity_3D_comb 1.29 0.01, cm_inv_diff_3D_comb 0.682 0.003,
+cm_inv_diff_norm_3D_comb 0.965 0.001, cm_inv_diff_mom_3D_comb 0.657 0.003,
+cm_inv_diff_mom_norm_3D_comb 0.994 0.001, cm_inv_var_3D_comb 0.34 0.005, cm_corr_3D_comb 0.8 0.005,
+cm_auto_corr_3D_comb 370 16, cm_clust_tend_3D_comb 63.5 1.3, cm_clust_shade_3D_comb -1280 40,
+cm_clust_prom_3D_comb 35700 1500, cm_info_corr1_3D_comb -0.225 0.003,
+cm_info_corr2_3D_comb 0.846 0.003,
+rlm_sre_3D_avg 0.734 0.001, rlm_lre_3D_avg 6.66 0.18, rlm_lgre_3D_avg 0.0257 0.0012,
+rlm_hgre_3D_avg 326 17, rlm_srlge_3D_avg 0.0232 0.001, rlm_srhge_3D_avg 219 13,
+rlm_lrlge_3D_avg 0.0484 0.0031, rlm_lrhge_3D_avg 2670 30, rlm_glnu_3D_avg 3290 10,
+rlm_glnu_norm_3D_avg 0.133 0.002, rlm_rlnu_3D_avg 12400 200, rlm_rlnu_norm_3D_avg 0.5 0.001,
+rlm_r_perc_3D_avg 0.554 0.005, rlm_gl_var_3D_avg 31.5 0.4, rlm_rl_var_3D_avg 3.35 0.14,
+rlm_rl_entr_3D_avg 5.08 0.02,
+rlm_sre_3D_comb 0.736 0.001, rlm_lre_3D_comb 6.56 0.18, rlm_lgre_3D_comb 0.0257 0.0012,
+rlm_hgre_3D_comb 326 17, rlm_srlge_3D_comb 0.0232 0.001, rlm_srhge_3D_comb 219 13,
+rlm_lrlge_3D_comb 0.0478 0.0031, rlm_lrhge_3D_comb 2630 30, rlm_glnu_3D_comb 42800 200,
+rlm_glnu_norm_3D_comb 0.134 0.002, rlm_rlnu_3D_comb 160000 3000, rlm_rlnu_norm_3D_comb 0.501 0.001,
+rlm_r_perc_3D_comb 0.554 0.005, rlm_gl_var_3D_comb 31.4 0.4, rlm_rl_var_3D_comb 3.29 0.13,
+rlm_rl_entr_3D_comb 5.08 0.02,
+szm_sze_3D 0.637 0.005, szm_lze_3D 99100 2800, szm_lgze_3D 0.0409 0.0005, szm_hgze_3D 188 10,
+szm_szlge_3D 0.0248 0.0004, szm_szhge_3D 117 7, szm_lzlge_3D 241 14, szm_lzhge_3D 41400000 300000,
+szm_glnu_3D 212 6, szm_glnu_norm_3D 0.0491 0.0008, szm_zsnu_3D 1630 10,
+szm_zsnu_norm_3D 0.377 0.006, szm_z_perc_3D 0.0972 0.0007, szm_gl_var_3D 32.7 1.6,
+szm_zs_var_3D 99000 2800, szm_zs_entr_3D 6.52 0.01,
+dzm_sde_3D 0.579 0.004, dzm_lde_3D 10.3 0.1, dzm_lgze_3D 0.0409 0.0005, dzm_hgze_3D 188 10,
+dzm_sdlge_3D 0.0302 0.0006, dzm_sdhge_3D 99.3 5.1, dzm_ldlge_3D 0.183 0.004, dzm_ldhge_3D 2620 110,
+dzm_glnu_3D 212 6, dzm_glnu_norm_3D 0.0491 0.0008, dzm_zdnu_3D 1370 20,
+dzm_zdnu_norm_3D 0.317 0.004, dzm_z_perc_3D 0.0972 0.0007, dzm_gl_var_3D 32.7 1.6,
+dzm_zd_var_3D 4.61 0.04, dzm_zd_entr_3D 6.61 0.03,
+ngt_coarseness_3D 0.000208 0.000004, ngt_contrast_3D 0.046 0.0005, ngt_busyness_3D 5.14 0.14,
+ngt_complexity_3D 400 5, ngt_strength_3D 0.162 0.008,
+ngl_lde_3D 0.0912 0.0007, ngl_hde_3D 223 5, ngl_lgce_3D 0.0168 0.0009, ngl_hgce_3D 364 16,
+ngl_ldlge_3D 0.00357 0.00004, ngl_ldhge_3D 18.9 1.1, ngl_hdlge_3D 0.798 0.072,
+ngl_hdhge_3D 92800 1300, ngl_glnu_3D 10200 300, ngl_glnu_norm_3D 0.229 0.003, ngl_dcnu_3D 1840 30,
+ngl_dcnu_norm_3D 0.0413 0.0003, ngl_dc_perc_3D 1 0, ngl_gl_var_3D 21.7 0.4, ngl_dc_var_3D 63.9 1.3,
+ngl_dc_entr_3D 6.98 0.01, ngl_dc_energy_3D 0.0113 0.0002
+"""
+
+DIFFERENT_FROM_C = {
+    tag: (float(value), float(tolerance))
+    for tag, value, tolerance in map(str.split, _DIFFERENT_FROM_C.split(","))
+}
