@@ -1,7 +1,8 @@
 """`caselight batch`: two workers against one, and peak memory from 20 to 200 patients.
 
-Each run is the whole command, start-up included, with empty caches. A patient is a small
-PET/CT with a contour, so the time that Dask itself takes counts in full.
+Each run is the whole command, start-up included, with empty caches. A worker has one core. A
+usual patient has two PET/CTs with contours, and is registered. A tiny one has a single PET/CT of
+24³ voxels, so that the time which Dask itself takes counts in full.
 """
 
 import os
@@ -13,13 +14,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import inputs
 import psutil
 from pydicom.uid import PYDICOM_ROOT_UID
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-from tests.review.batch_study import write_patient
+from tests.review import batch_study
 
 FEW, MANY = 20, 200
+USUAL, USUAL_SHAPE = 40, (150, 320, 320)
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,7 @@ def write_study(template: Path, folder: Path, count: int) -> Path:
 
 def run(study: Path, out: Path, workers: int) -> Run:
     words = [sys.executable, "-m", "caselight", "batch", study, "--out", out, "--workers", workers]
+    words += ["--set", "diagnosis=anal", "--names", "Pre,Post"]
     environment = os.environ | {"CASELIGHT_HOME": f"{out}-home"}
     started, before, peak = time.perf_counter(), os.times(), 0
     with tempfile.TemporaryFile("w+") as said:
@@ -61,29 +64,36 @@ def run(study: Path, out: Path, workers: int) -> Run:
     return Run(time.perf_counter() - started, cpu_s, peak / 1e6)
 
 
-def main() -> None:
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        template = write_patient(folder / "template", "ID-000")
-        studies = {n: write_study(template, folder / str(n), n) for n in (1, FEW, MANY)}
-        run(studies[1], folder / "compiling", 1)
-        print("| Run | Wall | CPU | Peak memory, all processes |\n|---|---|---|---|")
-        runs = []
-        for title, count, workers in (
-            (f"{FEW} patients, 2 workers", FEW, 2),
-            (f"{MANY} patients, 1 worker", MANY, 1),
-            (f"{MANY} patients, 2 workers", MANY, 2),
-            (f"{MANY} patients, unchanged", MANY, 2),
-        ):
-            runs.append(done := run(studies[count], folder / f"out-{count}-{workers}", workers))
-            print(
-                f"| {title} | {done.wall_s:.1f} s | {done.cpu_s:.1f} s | {done.peak_mb:.0f} MB |",
-                flush=True,
-            )
-        few, one, two, _ = runs
-        print(f"\nTwo workers are {one.wall_s / two.wall_s:.2f}× as fast as one.")
-        print(f"{MANY} patients take {two.peak_mb / few.peak_mb:.2f}× the memory of {FEW}.")
+def main(folder: Path) -> None:
+    tiny = batch_study.write_patient(folder / "tiny", "ID-000")
+    usual = inputs.write_patient(folder / "usual", USUAL_SHAPE)
+    run(write_study(usual, folder / "compiling", 1), folder / "compiled", 1)
+    print("| Run | Wall | CPU | Peak memory, all processes |\n|---|---|---|---|")
+
+    def row(template: Path, count: int, workers: int, remark: str = "") -> Run:
+        if not (study := folder / f"{template.name}-{count}").exists():
+            write_study(template, study, count)
+            os.sync()
+        done = run(study, folder / f"{study.name}-out-{workers}", workers)
+        title = f"{count} {template.name} patients, --workers {workers}{remark}"
+        print(f"| {title} | {done.wall_s:.1f} s | {done.cpu_s:.1f} s | {done.peak_mb:.0f} MB |")
+        return done
+
+    pairs = {
+        template.name: [row(template, count, workers) for workers in (1, 2)]
+        for template, count in ((usual, USUAL), (tiny, MANY))
+    }
+    few = row(tiny, FEW, 2)
+    row(tiny, MANY, 2, ", unchanged")
+    print()
+    for kind, (one, two) in pairs.items():
+        print(f"On {kind} patients, two workers are {one.wall_s / two.wall_s:.2f}× as fast as one.")
+    print(
+        f"{MANY} patients take {pairs['tiny'][1].peak_mb / few.peak_mb:.2f}× the memory of {FEW}."
+    )
 
 
 if __name__ == "__main__":
-    main()
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["CASELIGHT_HOME"] = scratch
+        main(Path(scratch))

@@ -4,7 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-NOT_BENCHMARKS = {"apart", "run_all", "stopwatch"}
+NOT_BENCHMARKS = {"apart", "heartbeat", "inputs", "run_all", "stopwatch", "window_steps"}
 
 if __name__ == "__main__":
     failed = []
