@@ -20,7 +20,13 @@ from caselight.review.slide_exchange import (
     slide_named_by,
     write_annotations,
 )
-from caselight.review.slide_work import tags_by, with_confirmed, with_tag, without_slide
+from caselight.review.slide_work import (
+    short_names,
+    tags_by,
+    with_confirmed,
+    with_tag,
+    without_slide,
+)
 from caselight.review.specimens import specimens_of
 from caselight.runtime.errors import InputError
 from tests.pathology.made_slides import tissue, write_slide
@@ -64,6 +70,14 @@ def test_specimens_and_stains_may_be_typed_as_people_type_them(stain):
     case = with_confirmed(case, case.slides[2:], "Apex", "HER2")
     assert specimens_of(case) == ["Left base"]
     assert [one.is_scorable for one in case.slides] == [True, True, False]
+
+
+def test_short_names_drop_only_whole_shared_words():
+    def shortened(*names):
+        return list(short_names([slide(name) for name in names]).values())
+
+    assert shortened("S24-1877_A1", "S24-1877_A2") == ["A1", "A2"]
+    assert shortened("core", "core 2") == ["core", "core 2"]
 
 
 def test_exported_regions_come_back_to_their_own_slide_and_overwrite_nothing(tmp_path):

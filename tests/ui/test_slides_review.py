@@ -138,6 +138,11 @@ def test_a_second_reader_is_blinded_and_kept_apart(user, tmp_path, encoder):
     user.press("S")
     user.settle()
     assert {entry.tile for entry in gallery.entries[:3]} == set(top[1:])
+    answer_with(user, "Pen mark")
+    user.press("X")
+    user.settle()
+    assert {entry.tile for entry in gallery.entries[:3]} == set(top[1:])
+    user.press("Ctrl+Z")
 
     def read_as(reader, keys):
         retype(user, patch.reader, reader)
@@ -149,7 +154,9 @@ def test_a_second_reader_is_blinded_and_kept_apart(user, tmp_path, encoder):
     read_as("First", "1122")
     retype(user, patch.grade, "4+3")
     user.press("Return")
+    assert "Rank" in user.window.status.readout.text()
     user.click_button("Blinded")
+    assert "Rank" not in user.window.status.readout.text()
     retype(user, patch.reader, "Second")
     user.press("Return")
     user.settle()

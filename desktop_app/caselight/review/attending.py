@@ -122,12 +122,18 @@ def map_task(
 
 
 def similar_task(review: SpecimenReview, tile: Tile) -> Task[tuple[Patch, ...]]:
-    return bag_step(
-        "Finding similar patches",
-        ("similar", review, tile),
-        lambda _: similar(review.bags.kept, review.attention, tile, GALLERY_SIZE),
-        review.bags.whole,
-    )
+    """An excluded patch can be the example too: it is how the other pen marks are found."""
+
+    def find(_: Progress) -> tuple[Patch, ...]:
+        whole, bag, attention = review.bags.whole, review.bags.kept, review.attention
+        if tile in whole.tiles and tile not in bag.tiles:
+            tiles, example = (*bag.tiles, tile), whole.features[whole.tiles.index(tile)]
+            bag = replace(bag, tiles=tiles, features=np.vstack([bag.features, example]))
+            weights, evidence = np.append(attention.attention, 0), np.append(attention.evidence, 0)
+            attention = Attention(tiles, weights, evidence, attention.score)
+        return similar(bag, attention, tile, GALLERY_SIZE)
+
+    return bag_step("Finding similar patches", ("similar", review, tile), find, review.bags.whole)
 
 
 def _reads_only_slides(model: RiskModel) -> bool:

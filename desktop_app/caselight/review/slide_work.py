@@ -1,5 +1,6 @@
 """A reader's edits to a case's slides."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import count
@@ -18,6 +19,14 @@ _NAMES_OF_HAEMATOXYLIN_EOSIN = ("he", "hande", "haematoxylineosin", "hematoxylin
 
 def needs_details(slide: CaseSlide) -> bool:
     return not slide.confirmed or (slide.is_scorable and slide.file.mpp is None)
+
+
+def short_names(slides: Sequence[CaseSlide]) -> dict[str, str]:
+    """By ID, less the words that all the names start with, such as an accession number."""
+    first = slides[0].name if slides else ""
+    starts = (first[: gap.end()] for gap in re.finditer(r"[\W_]+", first))
+    shared = max((s for s in starts if all(o.name.startswith(s) for o in slides)), default="")
+    return {slide.id: slide.name.removeprefix(shared) or slide.name for slide in slides}
 
 
 def with_confirmed(

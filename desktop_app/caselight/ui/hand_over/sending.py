@@ -9,11 +9,11 @@ from caselight.review.attending import map_task
 from caselight.review.images import volume_task
 from caselight.review.results import Task
 from caselight.runtime.progress import Progress
-from caselight.ui.canvas.canvas import Canvas
 from caselight.ui.canvas.napari_window import NapariWindow
 from caselight.ui.hand_over.return_panel import ReturnPanel
 from caselight.ui.workbench import Workbench
 from caselight.ui.workspaces.petct.view import Images, View
+from caselight.ui.workspaces.slides.pane import SlidePane
 from caselight.ui.workspaces.slides.view import slide_view
 
 _TITLE = "Opening in napari"
@@ -51,9 +51,9 @@ def send_scans(workbench: Workbench) -> None:
     workbench.compute(Task(_TITLE, (_TITLE,), prepare, tuple(map(volume_task, scans))), show)
 
 
-def send_slide(workbench: Workbench, pane: Canvas | None) -> None:
-    """The current slide, under its map unless the reader is blinded to that."""
-    if (slide := workbench.slide) is None:
+def send_slide(workbench: Workbench, pane: SlidePane | None) -> None:
+    """The slide last worked on, under its map unless the reader is blinded to that."""
+    if (slide := pane.slide if pane else workbench.slide) is None:
         return
     view, file = slide_view(workbench), slide.file
     look, review, microns = view.look, view.review, file.mpp or 1

@@ -34,8 +34,10 @@ def declare_commands(workspace: "SlidesWorkspace") -> None:
             if command.icon or command.menu.endswith("Magnification"):
                 workspace.toolbar.addAction(action)
         workspace.toolbar.addSeparator()
-    for command in (*_browsing(workspace), *_reviewing(workspace), *_files(workspace)):
-        workspace.offer(command)
+    for group in (_browsing(workspace), _reviewing(workspace), _files(workspace)):
+        workspace.offer(Command("", lambda: None, "Slide")).setSeparator(True)
+        for command in group:
+            workspace.offer(command)
 
 
 def _tools(workspace: "SlidesWorkspace") -> list[Command]:

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QComboBox, QSlider, QWidget
 from caselight.cases.case import Case
 from caselight.cases.records import CaseSlide
 from caselight.review.attending import attention_models
+from caselight.review.slide_work import short_names
 from caselight.ui.widgets import label, row
 from caselight.ui.workspaces.slides.reading import Reading
 from caselight.ui.workspaces.slides.view import Overlay, SlideView
@@ -18,7 +19,7 @@ class MapControls(QWidget):
     def __init__(self, view: SlideView) -> None:
         super().__init__()
         self._view = view
-        self.beside, self.model = _menu("A second slide, side by side", 14), _menu("Model", 12)
+        self.beside, self.model = _menu("A second slide, side by side", 14), _menu("Model", 16)
         self.overlay = _menu("Map (M)", 9)
         _fill(self.overlay, {overlay: overlay for overlay in Overlay}, view.look.overlay)
         self.opacity, self.threshold = self._slider("opacity"), self._slider("threshold")
@@ -35,7 +36,10 @@ class MapControls(QWidget):
 
     def show_reading(self, case: Case, slide: CaseSlide | None, reading: Reading) -> None:
         look = self._view.look
-        others = {other.id: f"Beside: {other.name}" for other in case.slides if other is not slide}
+        names = short_names(case.slides)
+        others = {
+            other.id: f"Beside: {names[other.id]}" for other in case.slides if other is not slide
+        }
         _fill(self.beside, {"": "One slide", **others}, look.beside_id)
         self.beside.setVisible(bool(others))
         models = {model.id: model.card.title for model in attention_models()}
@@ -74,4 +78,5 @@ def _fill(box: QComboBox, choices: Mapping[str, str], chosen: str) -> None:
         box.clear()
         for key, text in choices.items():
             box.addItem(text, key)
+        box.view().setMinimumWidth(box.view().sizeHintForColumn(0) + 20)
     box.setCurrentIndex(max(box.findData(chosen), 0))

@@ -68,7 +68,7 @@ class EncoderDialog(QDialog):
         self.table.currentItemChanged.connect(self._enable)
         self._absent: set[str] = set()
         self._work("Looking for encoders", lambda _: None, chosen)
-        self.resize(680, 340)
+        self.resize(720, 300)
         self.finished.connect(self.deleteLater)
         self.open()
 
@@ -147,7 +147,7 @@ class EncoderDialog(QDialog):
             if encoder_id == chosen or not (encoder_id or self.table.currentItem()):
                 self.table.setCurrentItem(item)
         for place in range(self.table.columnCount()):
-            self.table.resizeColumnToContents(place)
+            self.table.setColumnWidth(place, self.table.sizeHintForColumn(place) + 16)
 
     def _enable(self) -> None:
         self._download.setEnabled(self._chosen in self._absent)

@@ -105,7 +105,8 @@ def _ask_what_made(parent: QWidget, lack: str, encoder: str) -> tuple[str, int |
     names = QComboBox(editable=True)
     names.addItems(sorted({source_of(model).encoder for model in attention_models()}))
     names.setCurrentText(encoder)
-    size = QSpinBox(maximum=100_000, suffix=" px", specialValueText="As the file says")
+    size = QSpinBox(maximum=100_000, suffix=" px")
+    size.setSpecialValueText("As the file says")
     fields = label("Encoder"), names, label("A tile's side at full resolution"), size
     with form_dialog(parent, "Import tile features", label(lack, wrap=True), *fields) as dialog:
         return (names.currentText().strip(), size.value() or None) if dialog.exec() else None

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import cast
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QPixmap
@@ -22,6 +23,7 @@ from caselight.runtime.arrays import Array
 from caselight.runtime.errors import InputError
 from caselight.runtime.progress import Progress
 from caselight.ui.canvas.drawing import image_of
+from caselight.ui.dialogs.choices import show_list
 from caselight.ui.dialogs.saving import ask_export_path
 from caselight.ui.widgets import column, label, row
 from caselight.ui.workbench import Workbench
@@ -59,14 +61,18 @@ def import_annotations(workbench: Workbench, paths: Sequence[Path]) -> None:
         slides = [slide for slide in before.slides if any(r.slide == slide.id for r in regions)]
         case = with_regions(before, (region for region in regions if before.slide(region.slide)))
         workbench.edit("importing annotations", case)
-        lines = problems[:1] + [f"And {len(problems) - 1} more failed."] * (len(problems) > 1)
+        lines, choices = problems[:1], {}
+        if problems[1:]:
+            lines.append(f"And {len(problems) - 1} more failed.")
+            window = cast(QWidget, workbench.parent())
+            choices["Show the list"] = partial(show_list, window, "Not imported", problems)
         if slides:
             workbench.reveal_requested.emit(slides[0])
             workbench.panel_requested.emit("Regions")
             count = len(case.slide_regions) - len(before.slide_regions)
             where = slides[0].name if len(slides) == 1 else f"{len(slides)} slides"
             lines.insert(0, f"Added {count:,} new region{'s' * (count != 1)} to {where}.")
-        (workbench.complain if problems else workbench.tell)(" ".join(lines))
+        (workbench.complain if problems else workbench.tell)(" ".join(lines), choices)
 
     workbench.run("Reading annotations", read, add)
 

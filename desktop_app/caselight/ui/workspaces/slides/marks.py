@@ -116,7 +116,10 @@ def draw_marks(painter: QPainter, marks: list[Mark], to_screen: QTransform, chos
             labelled.append((mark, on_screen))
     for mark, on_screen in labelled:
         if mark.is_measured:
-            corner, widest = to_screen.map(mark.path.pointAtPercent(0)), WIDEST_CHIP_PX
+            # Above the shape, so that it hides none of what was measured.
+            top_left = to_screen.map(mark.path).boundingRect().topLeft()
+            above = QPointF(3, painter.fontMetrics().height() + 8)
+            corner, widest = top_left - above, WIDEST_CHIP_PX
         else:
             # A patch's label stays inside it, lest it be read as its neighbour's.
             corner, widest = on_screen.topLeft(), int(on_screen.width()) - 6

@@ -4,14 +4,15 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtWidgets import QProgressBar, QStackedWidget, QToolButton, QWidget
 
 from caselight.cases.case import Case
 from caselight.cases.records import HAEMATOXYLIN_EOSIN, CaseSlide
 from caselight.review.attending import source_of
+from caselight.review.live import StoppedError
 from caselight.review.specimens import ENCODING, UnknownEncoderError, specimens_of
-from caselight.runtime.errors import MissingError, UnavailableError
+from caselight.runtime.errors import InputError, MissingError, UnavailableError
 from caselight.ui.widgets import (
     ElidedLabel,
     button,
@@ -47,6 +48,8 @@ Choices = Mapping[str, Callable[[], object]]
 
 
 class ReviewBar(QWidget):
+    details_wanted = Signal()
+
     def __init__(self, workbench: Workbench, view: SlideView, feed: TileFeed) -> None:
         super().__init__()
         self._workbench, self._view, self._shelf = workbench, view, view.look.shelf
@@ -118,7 +121,8 @@ class ReviewBar(QWidget):
 
     def _remedies(self, case: Case, reading: Reading) -> Choices:
         workbench = self._workbench
-        choices: dict[str, Callable[[], object]] = {"Try again": workbench.live.retry}
+        again = "Resume" if isinstance(reading.error, StoppedError) else "Try again"
+        choices: dict[str, Callable[[], object]] = {again: workbench.live.retry}
         if reading.is_imported(case) or isinstance(reading.error, UnknownEncoderError):
             choose = partial(feature_files.choose_feature_files, self, workbench)
             choices = {"Import features…": choose}
@@ -127,6 +131,8 @@ class ReviewBar(QWidget):
         elif isinstance(reading.error, UnavailableError) and reading.model:
             wanted = source_of(reading.model).encoder
             choices["Install the encoder…"] = partial(EncoderDialog, self, workbench, wanted)
+        elif isinstance(reading.error, InputError):
+            choices["Correct this slide's stain or scale…"] = self.details_wanted.emit
         return choices
 
     def _show_score(self, case: Case, reading: Reading) -> None:
@@ -148,7 +154,8 @@ class ReviewBar(QWidget):
                 tip = f"\n{score.prediction.detail}"
             tip += f"\nEncoder: {review.encoder}"
             if not attention.complete:
-                text, role = f"Provisional ({len(attention.tiles):,} tiles) · {text}", "warning"
+                done = 100 * len(attention.tiles) // len(attention.tiles + attention.pending)
+                text, role = f"Provisional ({done} % read) · {text}", "warning"
         self.score.setText(text)
         self.score.setToolTip(plain_tip(text + tip))
         set_role(self.score, role)

@@ -37,7 +37,8 @@ def entries_for(
 
 
 def describe(patch: Patch) -> str:
-    return f"Rank {patch.rank:,} · attention {patch.attention:.2%} · evidence {patch.evidence:.2f}"
+    share = f"{100 * patch.attention:.2f} %"
+    return f"Rank {patch.rank:,} · attention {share} · evidence {patch.evidence:.2f}"
 
 
 def _patches(results: Results, look: Look, review: SpecimenReview | None) -> tuple[Patch, ...]:

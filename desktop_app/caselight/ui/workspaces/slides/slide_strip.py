@@ -11,6 +11,7 @@ from caselight.cases.case import Case
 from caselight.pathology.slide_file import SlideFile
 from caselight.rendering.slide_mosaic import read_thumbnails
 from caselight.review.results import PendingError, Results, Task
+from caselight.review.slide_work import short_names
 from caselight.runtime.arrays import Array
 from caselight.runtime.errors import CaselightError
 from caselight.ui.canvas.drawing import image_of
@@ -47,8 +48,8 @@ class SlideStrip(QListWidget):
         if (ids := [slide.id for slide in case.slides]) != self._ids:
             self._ids, self._pictured = ids, set()
             self.clear()
-            for slide in case.slides:
-                item = QListWidgetItem(_icon(None), slide.name, self)
+            for name in short_names(case.slides).values():
+                item = QListWidgetItem(_icon(None), name, self)
                 item.setSizeHint(CELL)
         thumbnails = _thumbnails(results, [slide.file for slide in case.slides])
         for place, slide in enumerate(case.slides):

@@ -76,6 +76,7 @@ class Look:
 class SlideView(QObject):
     changed = Signal()
     reviewed = Signal()
+    blinded = Signal()
     note_wanted = Signal()
 
     def __init__(self, workbench: Workbench) -> None:
@@ -126,10 +127,13 @@ class SlideView(QObject):
         if (is_blinded := self._is_reader_blinded or workbench.is_blinded) != self.look.is_blinded:
             shelf = Shelf.SHUFFLED if is_blinded else Shelf.HIGHEST
             self.change(is_blinded=is_blinded, shelf=shelf, patch=None)
+            self.blinded.emit()
 
     def _start_afresh(self) -> None:
         self.review, shelf = None, self.look.shelves[0]
         self.change(patch=None, region_id="", similar_to=None, beside_id="", shelf=shelf)
+        if self.look.overlay is Overlay.LEFT_OUT:
+            self.change(overlay=Overlay.ATTENTION)
 
 
 def slide_view(workbench: Workbench) -> SlideView:

@@ -47,6 +47,9 @@ class SlidesWorkspace(Workspace):
         declare_commands(self)
         self.toolbar.addWidget(self.controls)
         self.view.changed.connect(self.refresh_soon)
+        for outdating in (self.view.reviewed, self.view.blinded):
+            outdating.connect(lambda: workbench.pointed_at.emit(""))
+        self.bar.details_wanted.connect(self.confirmation.reopen)
         self.feed.arrived.connect(self._report_damage)
         self.bar.gallery.picked.connect(self.reveal)
         self.confirmation.answered.connect(self.stage.take_keys)
