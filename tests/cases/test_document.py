@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from caselight.cases.document import CaseDocument
-from caselight.cases.file import read_case, write_case
+from caselight.cases.file import FORMAT_VERSION, read_case, write_case
 from caselight.imaging.loading import load_series
 from caselight.review.building import Recipe, build_case
 from caselight.runtime.errors import InputError
@@ -112,7 +112,7 @@ def test_a_case_from_a_newer_release_is_refused_untouched(tmp_path):
     path = tmp_path / "a.caselight"
     write_case(small_case(), path)
     with closing(sqlite3.connect(path)) as database:
-        database.execute("PRAGMA user_version = 2")
+        database.execute(f"PRAGMA user_version = {FORMAT_VERSION + 1}")
     before = path.read_bytes()
     with pytest.raises(InputError, match="newer Caselight"):
         CaseDocument.open(path)

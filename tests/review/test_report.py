@@ -13,7 +13,7 @@ from PIL import Image
 
 from caselight.cases.case import Case
 from caselight.cases.file import read_case, write_case
-from caselight.cases.slide_records import Exclusion, ReaderTag
+from caselight.cases.slide_records import Exclusion, ReaderGrade, ReaderTag
 from caselight.models.discovery import find_model
 from caselight.models.record import MarkerValue, Treatment
 from caselight.review.building import Recipe, build_case
@@ -68,6 +68,7 @@ def personal(tmp_path, monkeypatch):
         replace(slide, specimen="H-4711/24"),
         ReaderTag(tile_at(slide, 2, 2), "Dr Quincy", "Cribriform", "as Erika's sister"),
         ReaderTag(tile_at(slide, 1, 1), "Dr Quincy", "ask Mustermann"),
+        ReaderGrade("H-4711/24", "Dr Quincy", "4+5"),
         Exclusion(tile_at(slide, 5, 4), "not Erika's", "Dr Quincy"),
     )
     record = replace(
@@ -101,7 +102,7 @@ def test_the_report_holds_every_part_and_the_anonymous_one_nobody(personal, case
         for part in (
             *("Axial, slice 20 of 24", "EORTC 1999", "Least Jacobian", "Most attended patches"),
             *("Cribriform", "excluded by readers: 1", "Nadir 0.8", "37 % (overridden)"),
-            *("PSA at diagnosis: 12 ng/mL", "published", "Caselight 0."),
+            *("PSA at diagnosis: 12 ng/mL", "published", "Caselight 0.", "Gleason 4+5"),
         ):
             assert part in text.replace("\u2060", "")
         # Roach: 2/3 × PSA + 10 × (Gleason − 6).

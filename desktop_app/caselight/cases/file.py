@@ -14,12 +14,13 @@ from pydantic import TypeAdapter
 
 from caselight.cases.case import Case, record_id
 from caselight.cases.records import CaseSlide
+from caselight.cases.slide_records import ImportedFeatures
 from caselight.imaging.series import Series
 from caselight.runtime.errors import InputError
 from caselight.runtime.files import atomic_path
 
 SUFFIX = ".caselight"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 APPLICATION_ID = int.from_bytes(b"Case")
 
 _SCHEMA = f"""
@@ -55,6 +56,8 @@ def save_changes(saved: Case, case: Case, path: Path) -> None:
     try:
         with closing(_connect(path)) as database, database:
             _write_changes(database, saved, case, path.parent)
+            # Each format only adds kinds of record, so this is the whole migration.
+            database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
     except _FAILURES as error:
         raise InputError(f"{path} cannot be written: {error}.") from error
 
@@ -144,9 +147,13 @@ def _adapter(kind: str) -> TypeAdapter[Any]:
 
 
 def _relative_source(record: object, folder: Path) -> str | None:
-    if not isinstance(record, Series | CaseSlide):
-        return None
-    source = (record.root if isinstance(record, Series) else record.file.path).resolve()
+    match record:
+        case Series(root=path) | ImportedFeatures(path=path):
+            source = path.resolve()
+        case CaseSlide(file=file):
+            source = file.path.resolve()
+        case _:
+            return None
     if source.anchor != folder.resolve().anchor:
         return None
     return Path(os.path.relpath(source, folder.resolve())).as_posix()
@@ -161,4 +168,6 @@ def _located(record: Any, folder: Path, relative_source: str | None) -> Any:
         return record  # The case still opens while its images' share is out of reach.
     if isinstance(record, Series):
         return replace(record, root=source)
+    if isinstance(record, ImportedFeatures):
+        return replace(record, path=source)
     return replace(record, file=replace(record.file, path=source))

@@ -225,7 +225,7 @@ def _pooled(case: Case, results: Results) -> dict[str, float]:
         return {f"slide_feature_{number}": mean for number, mean in enumerate(means, 1)}
 
     reads = case.slides, case.scored_specimen, case.exclusions, case.inclusions
-    return remembered(fingerprint("pooled", source, reads), pool)
+    return remembered(fingerprint("pooled", source, reads, case.imported_features), pool)
 
 
 @contextmanager

@@ -30,7 +30,11 @@ def stand_in_id(case: Case, file_name: str) -> str:
 
 
 def source_paths(case: Case) -> list[Path]:
-    return [*(series.root for series in case.series), *(slide.file.path for slide in case.slides)]
+    return [
+        *(series.root for series in case.series),
+        *(slide.file.path for slide in case.slides),
+        *(features.path for features in case.imported_features),
+    ]
 
 
 def redacted(text: str, secrets: Iterable[str]) -> str:

@@ -59,6 +59,10 @@ def anonymised(case: Case) -> Case:
         patch_tags=tuple(
             replace(t, reader=reader(t.reader), tag=tag(t.tag), note="") for t in case.patch_tags
         ),
+        reader_grades=tuple(
+            replace(g, specimen=specimen(g.specimen), reader=reader(g.reader))
+            for g in case.reader_grades
+        ),
         exclusions=tuple(replace(e, reason="", reader=reader(e.reader)) for e in case.exclusions),
         judged_scores=tuple(
             replace(

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from caselight.cases.records import CaseSlide
-from caselight.cases.slide_records import ReaderTag
+from caselight.cases.slide_records import ReaderGrade, ReaderTag
 from caselight.pathology.bag import Attention, Tile
 from caselight.pathology.gallery import Patch
 from caselight.pathology.slides import open_slide
@@ -44,6 +44,9 @@ def slides(subject: Subject) -> Iterator[Block]:
     shown: list[Tile] = []
     yield from subject.attempt("No attention map", partial(_attention, subject, shown))
     yield from subject.attempt("Tagged patches", partial(_tags, subject, shown))
+    if grades := subject.case.reader_grades:
+        yield Heading("Readers' grades")
+        yield Table((), [(g.specimen, g.reader, _grade_text(g)) for g in grades], "ttw")
     rows = [
         (
             subject.slide_name(slide),
@@ -139,6 +142,10 @@ def _tags(subject: Subject, shown: Sequence[Tile]) -> Iterator[Block]:
         some = f", the first {MOST_TAGGED} of {len(others)}" * (len(others) > MOST_TAGGED)
         panels = [_patch(subject, tile, "") for tile in others[:MOST_TAGGED]]
         yield Pictures(panels, 6, f"{'Other tagged' if shown else 'Tagged'} patches{some}")
+
+
+def _grade_text(grade: ReaderGrade) -> str:
+    return f"{'Gleason' if '+' in grade.grade else 'Grade group'} {grade.grade}"
 
 
 def _said(tag: ReaderTag) -> str:
