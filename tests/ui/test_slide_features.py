@@ -5,6 +5,7 @@ import shutil
 import h5py
 import numpy as np
 from PySide6.QtWidgets import QComboBox, QSpinBox
+from safetensors.numpy import save_file
 
 from caselight.cases.file import read_case
 from caselight.models.attention import KIND, FittedSlideModel, slides_input
@@ -12,8 +13,19 @@ from caselight.models.discovery import add_model, find_model
 from caselight.models.saved import SavedModel
 from caselight.models.sources import SlideBag
 from caselight.pathology.bag import Tiling
-from tests.ui.cohort_user import leaving_no_models
-from tests.ui.slide_reading import SIZE, Darkness, answer_with, made_slide, set_diagnosis, tile_at
+from caselight.pathology.encoders import find_encoder
+from caselight.runtime.files import own_folder
+from tests.ui.cohort_user import leaving_no_models, pick, run, scroll_to, select, step
+from tests.ui.slide_reading import (
+    SIZE,
+    Darkness,
+    answer_with,
+    install_from,
+    made_slide,
+    set_diagnosis,
+    tile_at,
+)
+from tests.ui.test_cohort_slides import study  # noqa: F401
 
 MENU = "Slide", "Tile features"
 
@@ -123,3 +135,30 @@ def test_another_encoders_features_are_read_only_by_its_own_model(user, tmp_path
     import_as_uni()
     tiles = [entry.tile for entry in slides.bar.gallery.entries]
     assert [(tile.x, tile.y, tile.size) for tile in tiles] == [(256, 512, 256), (0, 0, 256)]
+
+
+@leaving_no_models()
+def test_a_model_is_trained_with_the_encoder_that_was_chosen(user, study, tmp_path):  # noqa: F811
+    (folder := tmp_path / "Ours").mkdir()
+    (folder / "config.json").write_text("{}")
+    (folder / "README.md").write_text("license: cc-by-4.0")
+    save_file({"weight": np.zeros(1)}, folder / "model.safetensors")
+    user.drop(*study)
+    user.settle()
+    page = step(user, "Fit a model")
+    select(user, page.model, "Slide attention, on a grade")
+    pick(user, page.outcome, "isup")
+    picker = page.options["encoder"]
+    assert picker.findText("Phikon (Owkin non-commercial licence)") > 0
+    scroll_to(user, picker)
+    user.click(picker)
+    user.screenshot("slides-encoder-choice")
+    user.press("End", "Return")
+    try:
+        assert install_from(user, folder) == "Ours is installed."
+        assert picker.currentText() == "Ours (cc-by-4.0)"
+        run(user, page)
+        source = page.report.fit.model.inputs[0].source
+        assert (find_encoder(source.encoder).title, source.tiling) == ("Ours", Tiling(112, 224))
+    finally:
+        shutil.rmtree(own_folder("data", "encoders") / picker.currentData(), ignore_errors=True)

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from caselight.review.slide_work import with_tag
 from caselight.runtime.errors import UnavailableError
 from tests.pathology.made_slides import tissue, write_slide
 from tests.ui.cohort_user import scroll_to
@@ -197,6 +198,7 @@ def test_no_score_shows_or_is_exported_while_blinded(user, tmp_path, encoder, by
     user.settle()
     before = slides.reading.review.score.prediction.headline
     user.press("Right")
+    user.workbench.edit("tagging", with_tag(user.case, slides.view.look.patch, "Other", "Solid"))
     answer_with(user, "Fold")
     user.press("X")
     user.settle()

@@ -6,6 +6,7 @@ import threading
 import numpy as np
 import pytest
 import tifffile
+from PIL import Image, ImageCms
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QDialog
@@ -15,6 +16,8 @@ from caselight.pathology.bag import Attention, Tile
 from caselight.rendering.heatmap import heatmap
 from caselight.rendering.picture import Picture
 from caselight.rendering.tile_cache import TileCache
+from tests.pathology.made_slides import tissue, write_slide
+from tests.pathology.vendor_slides import write_mrxs, write_scn
 from tests.ui.slide_reading import SIZE, made_slide, on_screen, seen
 
 SIDE, STORED = 100_352, 1024
@@ -207,3 +210,23 @@ def test_every_sample_format_shows_and_a_label_only_when_asked(user, shared):
     user.choose("Slide", "Show the label and macro images")
     user.settle()
     assert user.text_in(slides.findChild(QDialog)).split() == ["Label", "Macro"]
+
+
+def test_vendors_slides_and_plain_pictures_show_in_their_profiles_colours(user, tmp_path):
+    pixels = (tissue(256, 512, seed=16) * (1, 1, 0.9)).astype(np.uint8)
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    swapped = profile.replace(b"rXYZ", b"----").replace(b"bXYZ", b"rXYZ").replace(b"----", b"bXYZ")
+    write_slide(tmp_path / "profiled.tif", pixels[..., ::-1], iccprofile=swapped)
+    write_mrxs(tmp_path / "mirax.mrxs", pixels)
+    write_scn(tmp_path / "leica.scn", pixels)
+    for name in ("field.png", "camera.jpg"):
+        Image.fromarray(pixels).save(tmp_path / name)
+    user.drop(tmp_path)
+    user.settle()
+    assert len(user.case.slides) == 5
+    for slide in user.case.slides:
+        user.workbench.reveal_requested.emit(slide)
+        user.settle()
+        shown = seen(user, user.panel("Slides").stage.active)
+        stained = shown[shown[..., 0] > shown[..., 1] + 20]
+        assert stained.mean(0) == approx(pixels.mean((0, 1)), abs=8), slide.name

@@ -10,6 +10,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QPixmap
 from PySide6.QtWidgets import QDialog, QFileDialog, QWidget
 
+from caselight.cases.case import Case
 from caselight.pathology.regions import SlideRegion
 from caselight.rendering.tile_cache import opaque
 from caselight.review.slide_exchange import (
@@ -18,7 +19,7 @@ from caselight.review.slide_exchange import (
     slide_named_by,
     write_annotations,
 )
-from caselight.review.slide_work import with_regions
+from caselight.review.slide_work import tags_by, with_regions
 from caselight.runtime.arrays import Array
 from caselight.runtime.errors import InputError
 from caselight.runtime.progress import Progress
@@ -80,26 +81,23 @@ def import_annotations(workbench: Workbench, paths: Sequence[Path]) -> None:
 def export_annotations(parent: QWidget, workbench: Workbench) -> None:
     if (slide := workbench.slide) is None:
         return
-    case, name = workbench.case, f"{slide.name}.geojson"
+    (case, mark), name = _exportable(workbench), f"{slide.name}.geojson"
     if path := ask_export_path(parent, "Export regions for QuPath", name, {"GeoJSON": ".geojson"}):
         workbench.run(
             "Exporting regions",
             lambda _: write_annotations(case, slide.file, path),
-            lambda _: workbench.tell(f"Exported to {path}."),
+            lambda _: workbench.tell(f"Exported to {path}.{mark}"),
             outlives_case=True,
         )
 
 
 def export_everything(parent: QWidget, workbench: Workbench) -> None:
     if folder := QFileDialog.getExistingDirectory(parent, "Export the review into"):
-        view, case, attention = slide_view(workbench), workbench.case, None
-        if view.look.is_blinded:
-            mark = " Maps and scores are left out while you are blinded."
-            case = case.put(*(replace(one, score_before=None) for one in case.exclusions))
-        elif view.review:
+        (case, mark), view, attention = _exportable(workbench), slide_view(workbench), None
+        if view.review and not view.look.is_blinded:
             attention = view.review.attention
             mark = "" if attention.complete else " The maps are provisional."
-        else:
+        elif not mark:
             mark = " No map was ready, so none is among the files."
         workbench.run(
             "Exporting the review",
@@ -107,6 +105,16 @@ def export_everything(parent: QWidget, workbench: Workbench) -> None:
             lambda written: workbench.tell(f"Exported to {written}.{mark}"),
             outlives_case=True,
         )
+
+
+def _exportable(workbench: Workbench) -> tuple[Case, str]:
+    """The case as this reader may see it, and what to say about that."""
+    case, look = workbench.case, slide_view(workbench).look
+    if not look.is_blinded:
+        return case, ""
+    exclusions = tuple(replace(one, score_before=None) for one in case.exclusions)
+    case = replace(case, exclusions=exclusions, patch_tags=(*tags_by(case, look.reader).values(),))
+    return case, " While you are blinded, maps, scores and other readers' tags are left out."
 
 
 def show_photographs(parent: QWidget, workbench: Workbench) -> None:
