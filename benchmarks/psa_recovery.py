@@ -10,21 +10,21 @@ import numpy as np
 from stopwatch import timed
 
 from caselight.models.discovery import find_model
-from caselight.models.marker_cohort import hormone_starts
 from caselight.models.scoring import evaluate
 from caselight.stats.cox import fit_cox
 from caselight.stats.estimates import Z95
 from caselight_plugins.psa_trajectory import failure, sampler
+from caselight_plugins.psa_trajectory.chain import PARAMETERS, parameters_of
 from caselight_plugins.psa_trajectory.simulation import LOG_HAZARD_RATIOS, POPULATION, simulate
 
 MEN = 2384
 NOISE = np.array([POPULATION.log_noise, POPULATION.noise_slope])
+COEF = list(LOG_HAZARD_RATIOS.values())
 TRUTH = np.r_[
-    sampler.parameters_of(POPULATION.mean, POPULATION.covariance, NOISE),
-    [*LOG_HAZARD_RATIOS.values(), LOG_HAZARD_RATIOS[failure.HORMONES]],
+    parameters_of(POPULATION.mean, POPULATION.covariance, NOISE, COEF[:4]), COEF, COEF[-1]
 ]
 NAMES = (
-    *sampler.PARAMETERS,
+    *PARAMETERS,
     *(f"Cox: {name}" for name in LOG_HAZARD_RATIOS),
     "Naive Cox: hormones",
 )
@@ -33,12 +33,10 @@ NAMES = (
 def one_cohort(seed):
     """The estimates, whether each interval holds the truth, and the same for the men's own."""
     cohort = simulate(MEN, seed)
-    hormones, grade = hormone_starts(cohort.men), cohort.high_grade[:, None]
-    untreated = [man.between(0, start) for man, start in zip(cohort.men, hormones, strict=True)]
-    first = sampler.sample(untreated, seed)
-    second = failure.fit_stage_two(first.effects, grade, ["grade"], cohort.outcome, hormones, seed)
-    rows, on_hormones, intervals = failure.intervals(cohort.outcome, hormones)
-    naive = fit_cox(np.c_[grade[rows], on_hormones], intervals)
+    men = cohort.to_fit()
+    first, spells = sampler.sample(men, seed), men.spells()
+    second = failure.fit_stage_two(first.effects, spells)
+    naive = fit_cox(spells.covariates, spells.outcome)
     coef = np.r_[second.coef, naive.coef[1]]
     margin = Z95 * np.r_[np.sqrt(np.diag(second.covariance)), naive.se[1]]
     low, high = np.c_[
@@ -60,8 +58,8 @@ def recovery(cohorts):
     ):
         print(f"| {name} | {truth:.3f} | {found:.3f} | {count} of {cohorts} |")
     print(
-        f"\nCoverage: stage 1 {covered[:, :16].mean():.1%}, "
-        f"stage 2 {covered[:, 16:-1].mean():.1%}, "
+        f"\nCoverage: stage 1 {covered[:, : len(PARAMETERS)].mean():.1%}, "
+        f"stage 2 {covered[:, len(PARAMETERS) : -1].mean():.1%}, "
         f"each man's effects {own.mean():.1%}. Worst R-hat {r_hat.max():.3f}, ESS {ess.min():.0f}."
     )
 

@@ -10,7 +10,8 @@ from pytest import approx
 from caselight.cases.case import Case
 from caselight.cases.file import write_case
 from caselight.models.discovery import find_model
-from caselight.models.record import ClinicalRecord, Treatment
+from caselight.models.record import ClinicalRecord, MarkerValue, Treatment
+from caselight.models.typed import with_settings
 from caselight.review.results import Immediate, PendingError
 from caselight.review.scoring import score_case
 from tests.models.small_cases import CUBE, ROD, VOXEL_ML, small_case, with_treatments
@@ -120,6 +121,53 @@ def test_the_command_scores_a_case_and_a_what_if(caselight, prostate, tmp_path):
     assert scores["capra"]["missing"] == ["positive_cores", "negative_cores"]
     assert "covers 0.1 to 50" in caselight("score", path, "--set", "psa=70").out
     assert path.read_bytes() == saved
+
+
+def test_a_what_if_may_change_the_course_of_treatment(caselight, tmp_path):
+    values = (9, 3, 1, 0.6, 0.7, 0.9, 1.2)
+    markers = tuple(
+        MarkerValue("psa", date(2020 + n // 2, 1 + 6 * (n % 2), 1), v) for n, v in enumerate(values)
+    )
+    write_case(
+        Case(clinical=ClinicalRecord({"diagnosis": "prostate"}, (), markers)),
+        tmp_path / "a.caselight",
+    )
+
+    def tried(*settings):
+        words = [word for setting in settings for word in ("--set", setting)]
+        return caselight(
+            "score", tmp_path / "a.caselight", "--model", "psa-trajectory", *words, "--json"
+        )
+
+    assert "treatment and treatment_date" in tried("treatment=radiotherapy").err
+    course = "treatment=radiotherapy", "treatment_date=2019-07-01"
+    assert 1.5 < tried(*course).json["scores"][0]["values"]["nadir_years"] < 2.1
+    assert "hormone" in tried(*course, "hormone_therapy=2022-03-01").json["scores"][0]["reason"]
+
+
+def test_a_typed_treatment_takes_the_place_of_the_first():
+    irradiated = Treatment("radiotherapy", date(2020, 1, 1), date(2020, 3, 1))
+    record = ClinicalRecord({}, (irradiated, Treatment("hormone therapy", date(2022, 1, 1))))
+    changed = with_settings(record, {"treatment": "RP", "hormone_therapy": "no"}, ())
+    assert changed.treatments == (Treatment("prostatectomy", date(2020, 1, 1)),)
+    assert irradiated in with_settings(record, {"treatment": "radiotherapy"}, ()).treatments
+
+
+def test_a_model_that_has_yet_to_load_leaves_the_interactive_worker_free(monkeypatch):
+    asked = []
+
+    class Noting:
+        def get(self, task):
+            asked.append(task.interactive)
+            raise PendingError(task.title)
+
+    markers = (MarkerValue("psa", date(2020, 1, 1), 5),)
+    case = Case(clinical=ClinicalRecord({"diagnosis": "prostate"}, (), markers))
+    monkeypatch.setattr(Case, "is_synthetic", True)
+    for is_loaded in (False, True):
+        monkeypatch.setattr(find_model("deep-survival"), "is_loaded", is_loaded)
+        score(case, "deep-survival", Noting())
+    assert asked == [False, True]
 
 
 def test_with_no_diagnosis_the_diagnosis_is_what_is_missing():

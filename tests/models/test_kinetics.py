@@ -111,6 +111,14 @@ def test_a_value_that_cannot_be_used_is_named(text, named):
         read_history(pasted_table(text))
 
 
+@pytest.mark.parametrize(
+    "heading", ["months", "time_mo", "MonthsSinceRT", "Months since the start date"]
+)
+def test_a_heading_names_its_unit_in_many_ways(heading):
+    (reading,) = read_history(pasted_table(f"{heading},psa\n18,2")).readings
+    assert reading.years == 1.5
+
+
 def test_only_this_patients_rows_are_imported():
     table = pasted_table("mrn,date,psa\n007,2024-03-25,2\n8,2024-03-25,3")
     assert [reading.value for reading in read_history(table, "7").readings] == [2]

@@ -6,9 +6,13 @@ import pytest
 from pytest import approx
 
 from caselight.models.discovery import find_model
+from caselight.models.marker_tables import read_history
 from caselight.models.markers import MarkerSeries, Reading, Therapy
 from caselight.models.scoring import Status, evaluate
 from caselight.models.typed import score_values
+from caselight.models.typed_course import TypedCourse
+from caselight.tables.reading import table_from_text
+from caselight_plugins.deep_survival.gradients import attribute
 from caselight_plugins.deep_survival.landmarks import Followed
 from caselight_plugins.deep_survival.training import train
 from caselight_plugins.psa_trajectory.simulation import simulate
@@ -75,6 +79,34 @@ def test_values_after_the_landmark_and_padding_change_no_training(encoder):
     assert (plain.risks(histories) == changed.risks(others)).all()
     shortest = histories.seen.sum(axis=1).argmin(keepdims=True)
     assert plain.risks(histories[shortest]) == approx(plain.risks(histories)[shortest], rel=1e-4)
+
+
+def test_a_transformers_attributions_are_the_integral_along_the_path():
+    cohort = simulate(120, other_log_hazard=1.5)
+    stack = Followed(cohort.men, np.zeros((120, 0)), cohort.outcome).stack([2.0])
+    trained, one = train(stack, "transformer", (2.0,)), stack.histories[np.array([0])]
+    found = attribute(trained.network, one, 0 * one.values, np.array([trained.hazards[2.0]]))
+    edges, steps = np.linspace(0, 1, 101) ** 3, one[np.zeros(100, int)]
+    for column, amount in enumerate(found.amounts[0]):
+        ends = []
+        for shares in (edges[:-1], edges[1:]):
+            values = steps.values * (edges[1:] + edges[:-1])[:, None] / 2
+            values[:, column] = steps.values[:, column] * shares
+            ends.append(trained.risks(replace(steps, values=values.astype(np.float32))).sum())
+        assert amount == approx(ends[1] - ends[0], abs=0.01 * np.abs(found.amounts).max())
+
+
+def test_hormones_of_unknown_start_and_an_undated_treatment_give_no_number():
+    history = read_history(table_from_text("years,psa\n0,9\n0.5,3\n1,1\n2,1\n"))
+
+    def status(history, **settings):
+        return scored(TypedCourse.of({"treatment": "rt", **settings}).series(history)).status
+
+    assert status(history, hormone_therapy="planned") is Status.SCORED
+    assert status(history, hormone_therapy="yes") is Status.NOT_APPLICABLE
+    dated = read_history(table_from_text("date,psa\n2020-01-01,9\n2021-01-01,1\n2022-01-01,1\n"))
+    assert status(dated) is Status.MISSING
+    assert status(dated, treatment_date="2019-12-01") is Status.SCORED
 
 
 def test_what_it_does_not_cover_gets_a_reason():

@@ -4,15 +4,22 @@ import numpy as np
 import pytest
 from pytest import approx
 
+from caselight.cases.case import Case
+from caselight.cases.file import write_case
+from caselight.cases.records import CaseSlide
 from caselight.models.discovery import find_model, find_trainable, read_model
+from caselight.models.record import ClinicalRecord
 from caselight.models.saved import write_model
 from caselight.pathology.bag import Bag
 from caselight.pathology.encoders import DEFAULT_ENCODER, find_encoder
+from caselight.pathology.slides import probe_slide
 from caselight.review.fitting import judge
 from caselight.stats.outcome import Outcome
 from caselight.stats.splits import holdout
 from caselight_plugins.post_prostatectomy.rebuild import clinical_arm
 from caselight_plugins.post_prostatectomy.simulation import TRUTH, simulated_cohort
+from tests.pathology.made_slides import glass, tissue, write_slide
+from tests.ui.slide_reading import SIZE, Darkness
 
 
 def fit(cohort):
@@ -84,6 +91,32 @@ def test_the_slides_add_what_was_planted_in_them(tmp_path):
     assert sum(p.amount for p in parts) == approx(
         (predicted["clinical_z"] + predicted["image_z"]) / 2
     )
+
+
+def test_a_study_folder_supplies_the_slides_and_the_record(caselight, tmp_path, monkeypatch):
+    """Only the slides tell the outcome: the darker the prostatectomy, the sooner it spreads."""
+    Darkness(monkeypatch)
+    random, lines = np.random.default_rng(0), ["patient_id,metastasis,years", "absent,1,3"]
+    for n in range(61):
+        darkness, pixels = random.random(), glass(3 * SIZE, 4 * SIZE)
+        pixels[SIZE : 2 * SIZE, SIZE : 3 * SIZE] = tissue(SIZE, 2 * SIZE, n, 0.6 + 0.4 * darkness)
+        file = probe_slide(write_slide(tmp_path / f"{n}.tif", pixels))
+        slide = CaseSlide(file, specimen="Prostatectomy" if n else "Biopsy", confirmed=True)
+        values = {"diagnosis": "prostate", "age": 55.0 + n % 17, "psa_before_salvage": 0.2 + n % 7}
+        values |= {"path_stage": ("T2", "T3a", "T3b")[n % 3], "path_grade_group": 1.0 + n % 5}
+        record = ClinicalRecord(values | {"margin_positive": n % 2 == 0})
+        write_case(Case(slides=(slide,), clinical=record), tmp_path / f"study/P{n}.caselight")
+        lines.append(f"P{n},{int(darkness > 0.3)},{15 - 14 * darkness + random.random():.2f}")
+    (table := tmp_path / "outcomes.csv").write_text("\n".join(lines))
+
+    given = table, "--study", tmp_path / "study", "--horizon", 7, "--out", tmp_path / "fit"
+    found = caselight("fit", "post-prostatectomy", *given, "--json").json
+    assert (found["n"], found["dropped"]) == (60, 2)
+    assert any("prostatectomy specimen" in why for why in found["dropped_because"])
+    areas = {score["name"]: score["auc"] for score in found["validation"]["scores"]}
+    assert areas["image"] > 0.9 > areas["clinical"]
+    scored = caselight("score", tmp_path / "study/P1.caselight", "--model", found["path"], "--json")
+    assert scored.json["scores"][0]["values"].keys() >= {"score", "image_z", "clinical_z"}
 
 
 def test_the_script_rebuilds_the_open_clinical_arm(shared):

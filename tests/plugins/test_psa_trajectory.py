@@ -3,6 +3,7 @@ import math
 import subprocess
 import sys
 from dataclasses import replace
+from datetime import date, timedelta
 
 import numpy as np
 import pytest
@@ -15,6 +16,7 @@ from caselight.models.markers import MarkerSeries, Reading
 from caselight.runtime.errors import InputError
 from caselight.stats.outcome import Outcome
 from caselight_plugins.psa_trajectory import kernels, sampler
+from caselight_plugins.psa_trajectory.chain import PARAMETERS, Visits
 from caselight_plugins.psa_trajectory.failure import StageTwo
 from caselight_plugins.psa_trajectory.one_man import log_likelihood, posterior_of
 from caselight_plugins.psa_trajectory.simulation import POPULATION, simulate
@@ -67,7 +69,7 @@ def test_a_value_below_the_limit_is_neither_the_limit_nor_zero(score):
     [
         (17, ["treatment=prostatectomy"], "not_applicable", "prostatectomy"),
         (17, ["treatment=EBRT", "hormone_therapy=yes"], "not_applicable", "hormone therapy"),
-        (17, ["age=70"], "missing", "treatment"),
+        (17, ["age=70"], "missing", "The treatment"),
         (5, [], "not_applicable", "has 5 over 12 months"),
         (6, [], "not_applicable", "has 6 over 15 months"),
     ],
@@ -85,7 +87,7 @@ def test_both_likelihoods_are_the_normal_density_and_its_tail():
     sd = 0.3 * np.exp(-0.2 * level)
     expected = norm.logpdf(math.log(2), level[0], sd[0]) + math.log(2 * math.pi) / 2
     expected += norm.logcdf(math.log(0.3), level[1], sd[1])
-    visits = sampler.Visits.of([man])
+    visits = Visits.of([man])
     assert kernels.fits(effects, visits.rows, visits.starts, noise) == approx([expected])
     assert log_likelihood(man, np.c_[effects, noise[0]], noise[1]) == approx([expected])
 
@@ -107,11 +109,12 @@ def test_having_stayed_well_shifts_the_risk_towards_the_milder_draws():
 
 
 def test_a_cohort_fit_undoes_the_confounding_and_scores(caselight, score, tmp_path):
-    patients, psa = write_cohort(tmp_path, 400)
+    patients, psa = write_cohort(tmp_path, 300)
     tables = patients, "--measurements", psa, "--covariates", "high_grade,decipher"
     fit = caselight("fit", "psa-trajectory", *tables, "--out", tmp_path / "fit", "--json").json
     found = fit["validation"]
     assert found["r_hat"] <= 1.05 and found["ess"] >= 100
+    assert "cross-validation" in found["method"]
     first = {row["parameter"]: row["mean"] for row in found["stage_1"]}
     assert first["mean_log_nadir_years"] == approx(math.log(1.6), abs=0.06)
     assert first["noise_slope"] == approx(-0.15, abs=0.03)
@@ -129,9 +132,40 @@ def test_a_cohort_fit_undoes_the_confounding_and_scores(caselight, score, tmp_pa
     assert "not converged" in caselight("score", "--model", tmp_path / "bad.json").err
 
 
+def test_men_who_fail_early_do_not_pull_the_typical_rise_down():
+    """Failure is made to depend so much on the rise that a fit which ignores it is far off."""
+    truth = simulate(500, seed=1).effects[:, 2]
+    cohort = simulate(500, seed=1, other_log_hazard=1 + 2.5 * (truth - truth.mean()))
+    found = sampler.sample(cohort.to_fit(), most_sweeps=200).trace
+    assert found[..., PARAMETERS.index("mean_log_rise")].mean() == approx(truth.mean(), abs=0.05)
+    assert found[..., PARAMETERS.index("dropout_log_rise")].mean() == approx(3.7, abs=0.8)
+
+
+def test_sixty_men_with_few_failures_are_enough_to_converge():
+    decipher = np.random.default_rng(11).uniform(0, 1, 60).round(2)
+    men = simulate(60, 11, other_log_hazard=1 + 3 * (decipher - 0.5)).to_fit()
+    assert sampler.sample(men, goal=(1.05, 100), most_sweeps=2000).reaches(1.05, 100)
+
+
+def test_dated_values_need_the_treatments_date_unless_they_open_with_the_fall(caselight, tmp_path):
+    def scored(values, *settings):
+        days = (date(2020, 1, 1) + timedelta(round(365.25 * n / 4)) for n in range(len(values)))
+        rows = "".join(f"{day},{value}\n" for day, value in zip(days, values, strict=True))
+        (table := tmp_path / "psa.csv").write_text(f"date,psa\n{rows}")
+        given = "--psa-history", table, "--set", "treatment=radiotherapy", *settings
+        return caselight("score", "--model", "psa-trajectory", *given, "--json").json["scores"][0]
+
+    assert scored(path())["values"]["nadir_years"] == approx(1.5, abs=0.05)
+    assert scored(path()[7:])["missing"] == ["treatment_date"]
+    watched_first = [8.8, 9.1, 9.5, 9.7, *path()]
+    assert scored(watched_first)["missing"] == ["treatment_date"]
+    dated = scored(watched_first, "--set", "treatment_date=2020-12-31")
+    assert dated["values"]["nadir_years"] == approx(1.5, abs=0.05)
+
+
 def test_a_sampler_that_has_not_converged_writes_no_model(caselight, tmp_path, monkeypatch):
     whole = sampler.sample
-    monkeypatch.setattr(sampler, "sample", lambda men, *_: whole(men, max_sweeps=10))
+    monkeypatch.setattr(sampler, "sample", lambda men, *_: whole(men, most_sweeps=10))
     patients, psa = write_cohort(tmp_path, 100)
     out = tmp_path / "fit"
     result = caselight("fit", "psa-trajectory", patients, "--measurements", psa, "--out", out)
@@ -150,8 +184,9 @@ def test_a_cohorts_dates_hormones_and_zeros_are_read():
     assert men[0].years == approx([0.5, 1], abs=0.01)
     assert [reading.text for reading in men[0].readings] == ["2", "<0.1"]
     assert hormone_starts(men).tolist() == [2, math.inf]
-    with pytest.raises(InputError, match="start of hormone therapy"):
-        cohort_series(replace(cohort, table=table_of(dated)))
+    for unclear in (dated, dated | {"ADT duration (months)": [6, 0]}):
+        with pytest.raises(InputError, match="start of hormone therapy"):
+            cohort_series(replace(cohort, table=table_of(unclear)))
 
 
 def test_listing_the_models_loads_neither_torch_nor_numba():

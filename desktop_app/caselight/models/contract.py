@@ -154,6 +154,8 @@ class RiskModel(ABC):
     """Changes whenever the same inputs could give another result."""
     instant: bool = False
     """It scores within a millisecond or so, so the window need not run it as a job."""
+    is_loaded: bool = True
+    """False while a first score has seconds of loading to do, which must delay no other job."""
     is_rated: bool = False
     """Clinicians rate its explanations and may override it, and silent mode withholds it."""
 

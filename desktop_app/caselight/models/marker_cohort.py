@@ -11,8 +11,9 @@ from caselight.models import marker_tables
 from caselight.models.cohort import Cohort
 from caselight.models.fields import HORMONE_THERAPY
 from caselight.models.inputs import PSA_HISTORY
-from caselight.models.marker_tables import TREATMENT, YEARS_IN, unit_in
+from caselight.models.marker_tables import TREATMENT
 from caselight.models.markers import PSA, MarkerSeries, Reading, Therapy, years_between
+from caselight.models.time_units import YEARS_PER, holds_dates, unit_in
 from caselight.runtime.arrays import Array
 from caselight.runtime.errors import InputError
 from caselight.runtime.progress import SILENT, Progress
@@ -21,7 +22,8 @@ from caselight.tables.cells import parse_number
 from caselight.tables.table import Table
 
 _HORMONES = re.compile(r"hormon|androgen|(?<![a-z])(s?adt|s?ht)(?![a-z])")
-_WHEN = re.compile(r"time|start|date|year|month|week|day")
+_WHEN = re.compile(r"time|start|date")
+_NO_START = re.compile(r"duration|length|(?<![a-z])(end|stop)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,26 +115,26 @@ def _hormone_years(cohort: Cohort, origins: Sequence[date | None], notes: list[s
     """NaN for a man who never had it. A column that only says whether is not enough."""
     table = cohort.table
     about = [column for column in table.columns if _HORMONES.search(column.lower())]
-    timed = [column for column in about if _WHEN.search(column.lower())]
+    timed = [column for column in about if _WHEN.search(column.lower()) or unit_in(column)]
     if named := cohort.columns.get("hormone_years"):
         timed, about = [table.name(named)], []
     if not (about or timed):
         notes.append("There is no hormone_years column, so nobody is taken to have had hormones.")
         return [np.nan] * len(table)
     flags = [column for column in about if column not in timed]
-    if len(timed) != 1 or len(flags) > 1:
+    if len(timed) != 1 or len(flags) > 1 or (not named and _NO_START.search(timed[0].lower())):
         raise InputError(
             f"{table.source} has {', '.join(about)}. Say which column holds the start of hormone "
             "therapy, empty if never, with --map hormone_years=COLUMN."
         )
-    if (unit := unit_in(timed[0])) == "date":
+    if holds_dates(timed[0]):
         years = np.full(len(table), np.nan)
         for row, (origin, day) in enumerate(zip(origins, table.dates(timed[0]), strict=True)):
             if day and not origin:
                 raise InputError(f"{table.where(row, timed[0])} needs a treatment_date beside it.")
             years[row] = years_between(origin, day) if origin and day else np.nan
     else:
-        years = table.numbers(timed[0]) * YEARS_IN.get(unit, cohort.years_per_unit)
+        years = table.numbers(timed[0]) * YEARS_PER.get(unit_in(timed[0]), cohort.years_per_unit)
     for flag in flags:
         had = table.yes_no(flag)
         for row in np.flatnonzero((had == 1) & np.isnan(years))[:1].tolist():

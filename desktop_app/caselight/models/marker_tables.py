@@ -1,7 +1,7 @@
 """Reading a marker's values as people type, paste and save them."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from itertools import pairwise
@@ -11,16 +11,14 @@ import numpy as np
 from caselight.models.field_kinds import Field
 from caselight.models.fields import HORMONE_THERAPY, PROSTATECTOMY, RADIOTHERAPY, TREATMENTS
 from caselight.models.markers import (
-    DAYS_A_YEAR,
     PSA,
     PSA_UNIT,
-    MarkerSeries,
     Reading,
-    Therapy,
     years_between,
 )
 from caselight.models.patients import ID_COLUMNS, patient_key
 from caselight.models.record import ClinicalRecord, MarkerValue
+from caselight.models.time_units import YEARS_PER, holds_dates, unit_in
 from caselight.runtime.errors import InputError
 from caselight.tables import cells
 from caselight.tables.reading import table_from_text
@@ -30,13 +28,10 @@ MAX_READINGS = 1000
 MAX_VALUE = 50_000.0
 MAX_YEARS = 50.0
 USUAL_LIMIT = 0.1
-COURSE_SETTINGS = ("treatment", "treatment_date", "hormone_therapy")
-"""What ``typed_series`` reads beside the table."""
 COHORT_COLUMNS = ("years", "treatment", "treatment_date", "hormone_years")
 """What ``marker_cohort`` reads, and so what a fit may map a column to."""
 
 _VALUE_COLUMNS = (PSA, "total_psa", "psa_value", "psa_level", "psa_ng_ml", "value", "result")
-YEARS_IN = {"year": 1.0, "month": 1 / 12, "week": 7 / DAYS_A_YEAR, "day": 1 / DAYS_A_YEAR}
 _PAIR = re.compile(r"(.{5,}?\d)[\s;,|:]+([<≤>]?=?\s*-?[\d.,]+\s*(?:\w+/\w+)?)")
 TREATMENT = replace(
     Field.free("treatment", "Treatment", choices=TREATMENTS),
@@ -110,25 +105,6 @@ def with_history(record: ClinicalRecord, history: History) -> ClinicalRecord:
     return replace(record, markers=(*(v for v in record.markers if v.name != PSA), *values))
 
 
-def typed_series(history: History, settings: Mapping[str, str]) -> MarkerSeries:
-    """Without a ``treatment_date``, dated values are taken to begin with the treatment."""
-    read = {}
-    parsers: list[Callable[[str], object]] = [TREATMENT.parse, cells.parse_date, cells.parse_yes_no]
-    for name, parse in zip(COURSE_SETTINGS, parsers, strict=True):
-        try:
-            read[name] = parse(settings[name]) if settings.get(name, "").strip() else None
-        except InputError as error:
-            raise InputError(f"{name}: {error}") from None
-    start, treatment = read["treatment_date"], str(read["treatment"] or "")
-    origin = start if isinstance(start, date) else history.readings[0].taken
-    series = MarkerSeries(counted_from(origin, history.readings), treatment, (), origin)
-    last = series.readings[-1]
-    if (day := series.date_at(last.years)) and day > date.today():
-        raise InputError(f"{last.text} {last.when} falls on {day}, which is in the future.")
-    kinds = [treatment, HORMONE_THERAPY if read["hormone_therapy"] else ""]
-    return replace(series, therapies=tuple(Therapy(kind, 0) for kind in kinds if kind))
-
-
 def counted_from(origin: date | None, readings: Iterable[Reading]) -> tuple[Reading, ...]:
     """In time order, and each once."""
     counted = {
@@ -144,10 +120,10 @@ def value_column(table: Table) -> str:
 
 def time_column(table: Table) -> str:
     """Its name says what it holds: dates, or years, months, weeks or days since treatment."""
-    plain = [f"{unit}{s}" for unit in YEARS_IN for s in ("s", "")]
-    if column := table.find("years", "date", *plain):
+    if column := table.find("years", "date", *YEARS_PER, *(unit[:-1] for unit in YEARS_PER)):
         return column
-    named = [c for c in table.columns if unit_in(c) and not re.search("(?i)birth|^age", c)]
+    timed = (column for column in table.columns if holds_dates(column) or unit_in(column))
+    named = [column for column in timed if not re.search("(?i)birth|^age", column)]
     if len(named) != 1:
         raise InputError(
             f"{table.source} needs one column headed date, or years (or months or days) since "
@@ -160,14 +136,13 @@ def row_readings(
     table: Table, column: str, when: str, years_per_unit: float = 1.0
 ) -> list[Reading | None]:
     """A reading for each row that has a value. One that is dated has no years yet."""
-    unit = unit_in(when)
-    days = table.dates(when) if unit == "date" else [None] * len(table)
-    scale = YEARS_IN.get(unit, years_per_unit)
-    years = np.zeros(len(table)) if unit == "date" else table.numbers(when) * scale
+    is_dated, scale = holds_dates(when), YEARS_PER.get(unit_in(when), years_per_unit)
+    days = table.dates(when) if is_dated else [None] * len(table)
+    years = np.zeros(len(table)) if is_dated else table.numbers(when) * scale
     readings: list[Reading | None] = []
     values = table.censored(column, PSA_UNIT)
     for row, (value, day, since) in enumerate(zip(values, days, years.tolist(), strict=True)):
-        if value and (np.isnan(since) or (unit == "date" and day is None)):
+        if value and (np.isnan(since) or (is_dated and day is None)):
             raise InputError(f"{table.where(row, when)} is empty, beside {value.value:g}.")
         try:
             readings.append(_reading(since, value, day) if value else None)
@@ -212,11 +187,6 @@ def _settled(found: Iterable[Reading], source: str = "") -> History:
         if not written.value
     )
     return History(tuple(readings), tuple(notes))
-
-
-def unit_in(column: str) -> str:
-    found = re.search(r"(?<![a-z])(date|year|month|week|day)s?(?![a-z])", column.lower())
-    return found[1] if found else ""
 
 
 def _rows_of(table: Table, patient_id: str) -> Table:

@@ -19,7 +19,7 @@ from caselight.runtime.arrays import Array
 PSA = "psa"
 PSA_UNIT = "ng/mL"
 DAYS_A_YEAR = 365.25
-_LOCAL = (PROSTATECTOMY, RADIOTHERAPY, CHEMORADIOTHERAPY, SALVAGE_RADIOTHERAPY)
+LOCAL_TREATMENTS = (PROSTATECTOMY, RADIOTHERAPY, CHEMORADIOTHERAPY, SALVAGE_RADIOTHERAPY)
 _ONLY_AFTER_SURGERY = ("path_stage", "path_grade_group", "margin_positive", "psa_before_salvage")
 
 
@@ -55,7 +55,7 @@ class MarkerSeries:
 
     readings: tuple[Reading, ...]
     treatment: str = ""
-    """The first surgery or radiotherapy; empty if none is known."""
+    """The first surgery or radiotherapy; empty if none is dated."""
     therapies: tuple[Therapy, ...] = ()
     """Every treatment, the first included."""
     origin: date | None = None
@@ -127,7 +127,7 @@ def implies_prostatectomy(record: ClinicalRecord) -> bool:
 
 def first_local_treatment(record: ClinicalRecord) -> Treatment | None:
     """None while a prostatectomy has no date, since what is dated may have followed it."""
-    local = [treatment for treatment in record.treatments if treatment.kind in _LOCAL]
+    local = [treatment for treatment in record.treatments if treatment.kind in LOCAL_TREATMENTS]
     if implies_prostatectomy(record) and all(each.kind != PROSTATECTOMY for each in local):
         return None
     return min(local, key=lambda treatment: treatment.start, default=None)

@@ -24,6 +24,8 @@ from caselight.models.inputs import out_of_range
 from caselight.models.sources import ScoreOf
 from caselight.runtime.errors import CancelledError, CaselightError
 
+_COURSE_LABELS = {"treatment": "The treatment", "treatment_date": "Date of surgery or radiotherapy"}
+
 
 class Status(StrEnum):
     SCORED = "scored"
@@ -165,7 +167,7 @@ def _obstacle(model: RiskModel, values: Values, absent: Mapping[str, Absent]) ->
 
 def _missing(model: RiskModel, causes: Mapping[str, Absent]) -> Score:
     """Fields of the record are listed together, whichever model asks for them."""
-    labels = {name: entry.label for name, entry in FIELDS.items()}
+    labels = _COURSE_LABELS | {name: entry.label for name, entry in FIELDS.items()}
     labels |= {entry.name: entry.label for entry in model.inputs}
     names: list[str] = []
     listed, reasons = [], []

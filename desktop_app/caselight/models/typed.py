@@ -7,10 +7,11 @@ from caselight.models.contract import Input, RiskModel
 from caselight.models.field_kinds import Field, is_blank
 from caselight.models.fields import FIELDS, with_typed
 from caselight.models.inputs import field_of, record_fields
-from caselight.models.marker_tables import COURSE_SETTINGS, History, typed_series
+from caselight.models.marker_tables import History
 from caselight.models.record import ClinicalRecord
 from caselight.models.scoring import Absent, Score, Status, score_model, wrong_diagnosis
 from caselight.models.sources import Clinical, Marker, SlideBag
+from caselight.models.typed_course import COURSE_SETTINGS, TypedCourse
 from caselight.runtime.errors import InputError
 from caselight.tables import cells
 
@@ -36,9 +37,9 @@ def with_settings(
     for name, text in settings.items():
         if name in own:
             record = record.with_value(name, None if is_blank(text) else _one(own[name], text))
-        else:
+        elif name not in COURSE_SETTINGS:
             record = with_typed(record, name, text)
-    return record
+    return TypedCourse.of({k: v for k, v in settings.items() if k not in own}).record(record)
 
 
 def with_course(
@@ -51,7 +52,7 @@ def with_course(
     values: dict[str, Any] = {
         k: v for k, v in typed.items() if not (names and k in COURSE_SETTINGS)
     }
-    return values | ({names[0]: typed_series(history, typed)} if history else {})
+    return values | ({names[0]: TypedCourse.of(typed).series(history)} if history else {})
 
 
 def _read(model: RiskModel, values: Mapping[str, Any]) -> dict[str, Any]:

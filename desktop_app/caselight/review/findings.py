@@ -117,7 +117,7 @@ def _is_label_map(series: Series, progress: Progress) -> bool:
     if series.is_dicom or series.problem:
         return False
     try:
-        voxels = load_series(series, progress).voxels
+        voxels = load_series(series, progress).filled
     except InputError:
         return False  # It stays an image, and says what is wrong when it is shown.
     if voxels.min() != 0 or len(np.unique(voxels[len(voxels) // 2])) > MOST_LABELS:

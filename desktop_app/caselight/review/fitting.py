@@ -1,6 +1,5 @@
 """Fitting a model on a table and its cases, and the report that judges it."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -13,6 +12,7 @@ from caselight.models.discovery import MODEL_FILE
 from caselight.models.fields import FIELDS
 from caselight.models.sample import higher_grades
 from caselight.models.saved import write_model
+from caselight.models.time_units import YEARS_PER, unit_in
 from caselight.models.training import Fit, HeldOutScore, Options, Trainable
 from caselight.review import validation_exhibits
 from caselight.review.columns import OutcomeColumns, complete_rows, naming
@@ -24,9 +24,6 @@ from caselight.runtime.progress import SILENT, Progress
 from caselight.stats.outcome import Outcome
 from caselight.tables.table import Table
 
-YEARS_PER = {"years": 1.0, "months": 1 / 12, "weeks": 7 / 365.25, "days": 1 / 365.25}
-_UNIT_WORDS = {"years": "years?|yrs?|y", "months": "months?|mos?|mths?", "weeks": "weeks?|wks?"}
-_UNIT_WORDS |= {"days": "days?|d"}
 _LONGEST_FOLLOW_UP_YEARS = 40
 
 
@@ -155,7 +152,7 @@ def _cohort(
     outcome, scale = rows.outcome, 1.0
     notes = [note for note in rows.notes if not note.startswith(f"{rows.dropped} of ")]
     if time:
-        unit = request.time_unit or _unit_in(table.name(time))
+        unit = request.time_unit or unit_in(table.name(time))
         if not unit and np.quantile(outcome.times, 0.9) > _LONGEST_FOLLOW_UP_YEARS:
             raise InputError(f'Give the unit of "{time}" with --time-unit: it cannot be years.')
         if unit and unit not in YEARS_PER:
@@ -167,14 +164,6 @@ def _cohort(
         table.rows(rows.rows), outcome, table.name(status), request.columns, long_tables
     )
     return replace(cohort, without_outcome=rows.dropped, years_per_unit=scale), notes
-
-
-def _unit_in(heading: str) -> str:
-    words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading).lower())
-    named = (
-        unit for unit, pattern in _UNIT_WORDS.items() for w in words if re.fullmatch(pattern, w)
-    )
-    return next(named, "")
 
 
 def _validated(

@@ -67,7 +67,7 @@ def judgement(case: Case, score: Score, reader: str = "") -> JudgedScore:
         return held
     values = {name: value for name, value in score.values.items() if name != "override_risk"}
     judged = model.id, model.version, dict(score.inputs), values, _subgroups(case)
-    said = next((each.sentence for each in score.explanation.attributions[-1:]), "")
+    said = next((each.sentence for each in score.explanation.attributions), "")
     return JudgedScore(key, *judged, datetime.now(), reader, said)
 
 

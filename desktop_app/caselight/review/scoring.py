@@ -1,6 +1,7 @@
 """Scoring a case: the one place where a model's sources meet a case."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -119,7 +120,7 @@ def _run(results: Results, model: RiskModel, values: Values) -> Score:
         *(value for value in values.values() if isinstance(value, Bag)),
     )
     try:
-        return results.get(task)
+        return results.get(task if model.is_loaded else replace(task, interactive=False))
     except PendingError:
         return Score(model, Status.PENDING, reason="Scoring…")
     except CaselightError as error:

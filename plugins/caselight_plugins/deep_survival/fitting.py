@@ -25,12 +25,15 @@ from caselight_plugins.deep_survival.audit import Audit
 from caselight_plugins.deep_survival.histories import LEAST_VALUES, Histories
 from caselight_plugins.deep_survival.landmarks import Followed, score_inputs
 from caselight_plugins.deep_survival.model import KIND, LANDMARK, DeepSurvival
+from caselight_plugins.deep_survival.network import one_core
 from caselight_plugins.deep_survival.training import Stack, horizons_of, train
 
 FOLDS = 5
 _LEAST_SCORED = 10
+_LEAST_AGREEMENT = 0.8
 
 
+@one_core()
 def fit_network(
     cohort: Cohort, options: Options, chosen: Mapping[str, str], progress: Progress
 ) -> Fit:
@@ -104,6 +107,11 @@ def fit_network(
         risk = np.full(len(sample), np.nan)
         risk[judged.patients] = by_horizon[:, horizons.index(horizon)].clip(0, 1)
         held_out.append(HeldOutScore(name, risk, risk))
+    if (agreement := checks["shap"]["median_pearson"]) < _LEAST_AGREEMENT:
+        notes += (
+            f"Attributions agree poorly with Shapley values (r = {agreement:.2f}): the values "
+            "interact, so no one value's share is well defined. Try the LSTM, or another seed.",
+        )
     if not rivals.has_forest():
         notes += ('For the survival forest, install the extra: pip install "caselight[forest]".',)
     validation = {"method": method, "landmark_years": landmark, "c": c, **tables, **checks}

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from caselight.runtime.arrays import Array
 from caselight_plugins.deep_survival.histories import Histories
-from caselight_plugins.deep_survival.network import Network, tensors
+from caselight_plugins.deep_survival.network import Network, one_core, tensors
 
 COMPLETENESS = 0.005
 """The amounts sum to the change in risk within this share of it."""
@@ -34,6 +34,7 @@ def risk(
     return -torch.expm1(-hazard * torch.exp(network(values, scores, *known).clamp(max=50)))
 
 
+@one_core()
 def attribute(
     network: Network, histories: Histories, baselines: Array, hazards: Array
 ) -> Attributed:

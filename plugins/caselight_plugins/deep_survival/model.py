@@ -12,6 +12,7 @@ from safetensors.numpy import load
 from caselight.models.contract import (
     Contribution,
     Explanation,
+    NeedsInputError,
     OutOfScopeError,
     Part,
     Prediction,
@@ -42,6 +43,7 @@ _USUAL_HORIZON_YEARS = 2.0
 
 class DeepSurvival(FittedModel):
     is_rated = True
+    is_loaded = False
 
     def __init__(self, saved: SavedModel, name: str = "") -> None:
         super().__init__(saved, name)
@@ -88,6 +90,7 @@ class DeepSurvival(FittedModel):
             for entry in self.scores
         }
         found = attributions(self.trained.network, self.hazards, history, self._median_path, names)
+        self.is_loaded = True
         shown = next(each for each in found if each.horizon_years == self._headline_years)
         amounts = {PSA_HISTORY.name: float(shown.amounts.sum()), **shown.scores}
         return Explanation(
@@ -103,7 +106,7 @@ class DeepSurvival(FittedModel):
     def _history(self, values: Values) -> Histories:
         series: MarkerSeries = values[PSA_HISTORY.name]
         if not series.treatment:
-            raise OutOfScopeError("It counts from surgery or radiotherapy, and neither is dated.")
+            raise NeedsInputError("treatment_date" if series.origin else "treatment")
         if self._treatments and series.treatment not in self._treatments:
             raise OutOfScopeError(f"It was fitted on men who had {' or '.join(self._treatments)}.")
         landmark = values.get(LANDMARK.name, series.readings[-1].years)

@@ -3,6 +3,9 @@
 Every activation is smooth, so that Integrated Gradients converges in few steps.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -14,6 +17,17 @@ WIDTH = 16
 OFFSET = 0.1
 """Added before the log, so that the baseline of zero PSA has one."""
 _SLOPE_MEMORY_YEARS = 1.5
+
+
+@contextmanager
+def one_core() -> Iterator[None]:
+    """The network is so small that more threads only wait, and on a busy machine wait long."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 def tensors(histories: Histories) -> list[Tensor]:
@@ -81,6 +95,7 @@ class Network(nn.Module):
         own = torch.stack([(level * is_last).sum(1), 2 * slope, landmarks / 3 - 1], 1)
         return torch.cat([own, 4 * scores, absent], 1)
 
+    @one_core()
     def log_hazards(self, histories: Histories) -> Array:
         batches = np.array_split(np.arange(len(histories)), len(histories) // 2048 + 1)
         with torch.no_grad():

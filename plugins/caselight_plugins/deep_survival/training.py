@@ -14,7 +14,7 @@ from caselight.stats.cox import fit_cox
 from caselight.stats.outcome import Outcome
 from caselight.stats.splits import holdout
 from caselight_plugins.deep_survival.histories import HORIZONS_YEARS, Histories
-from caselight_plugins.deep_survival.network import OFFSET, Network, tensors
+from caselight_plugins.deep_survival.network import OFFSET, Network, one_core, tensors
 
 _BATCH, _MOST_EPOCHS, _PATIENCE = 512, 60, 6
 _SCORE_DROPOUT = 0.1
@@ -49,6 +49,7 @@ def horizons_of(outcome: Outcome) -> tuple[float, ...]:
     return tuple(years for years in HORIZONS_YEARS if (outcome.times >= years).sum() >= 10)
 
 
+@one_core()
 def train(
     stack: Stack,
     encoder: str,

@@ -1,22 +1,26 @@
 """Stage 2: a Cox model of clinical failure, with salvage hormone therapy as it starts.
 
-Nobody's effects are known, so the model is fitted to many draws of them and the fits are pooled
-by Rubin's rules. Each draw is weighted by the man's own outcome; without that, the noise in the
-draws would shrink their coefficients and leave hormone therapy partly confounded.
+Nobody's effects are known, so the model is fitted to many of stage 1's draws and the fits are
+pooled by Rubin's rules. The draws allow for each man's outcome; otherwise their noise would shrink
+the coefficients and leave hormone therapy partly confounded.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from caselight.runtime.arrays import Array
 from caselight.runtime.progress import SILENT, Progress
-from caselight.stats.outcome import Outcome
 from caselight_plugins.psa_trajectory.path import EFFECTS
 
-HORMONES = "hormone_therapy"
-_SETTLING, _IMPUTATIONS = 10, 60
+if TYPE_CHECKING:
+    from caselight_plugins.psa_trajectory.men import Spells
+
+RIDGE = 0.25
+"""A prior SD of 2 for each SD of a term keeps a small cohort's coefficients finite."""
+_IMPUTATIONS = 60
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -49,50 +53,20 @@ class StageTwo:
         return np.asarray(np.average(-np.expm1((so_far - by_then) * ratio), 0, weights))
 
 
-def intervals(outcome: Outcome, hormones_years: Array) -> tuple[Array, Array, Outcome]:
-    """Follow-up cut where hormone therapy starts: each row's man, whether on it, and outcome."""
-    treated = np.flatnonzero(hormones_years < outcome.times)
-    men = np.r_[np.arange(len(outcome)), treated]
-    status = np.r_[
-        np.where(hormones_years < outcome.times, 0, outcome.status), outcome.status[treated]
-    ]
-    stop = np.r_[np.minimum(hormones_years, outcome.times), outcome.times[treated]]
-    start = np.r_[np.zeros(len(outcome)), hormones_years[treated]]
-    return men, np.arange(len(men)) >= len(outcome), Outcome(status, stop, start)
-
-
-def fit_stage_two(
-    effects: Array,
-    covariates: Array,
-    names: Sequence[str],
-    outcome: Outcome,
-    hormones_years: Array,
-    seed: int = 0,
-    progress: Progress = SILENT,
-) -> StageTwo:
-    """``effects`` are stage 1's draws. ``hormones_years`` is infinite for a man never treated."""
+def fit_stage_two(effects: Array, spells: "Spells", progress: Progress = SILENT) -> StageTwo:
+    """``effects`` are stage 1's draws."""
     from caselight.stats.cox import fit_cox
 
-    random = np.random.default_rng(seed)
-    men, on_hormones, rows = intervals(outcome, hormones_years)
-    known = np.c_[covariates[men], on_hormones] if on_hormones.any() else covariates[men]
-    terms = (*EFFECTS, *names, HORMONES)[: 4 + known.shape[1]]
-    chosen, fits = effects.mean(axis=0), []
-    for imputation in range(_SETTLING + _IMPUTATIONS):
-        progress.update(imputation / (_SETTLING + _IMPUTATIONS), "Fitting the Cox model")
-        fit = fit_cox(np.c_[chosen[men], known], rows, terms)
+    terms, fits = (*EFFECTS, *spells.terms), list[StageTwo]()
+    for draw in np.linspace(0, len(effects) - 1, _IMPUTATIONS).astype(int):
+        progress.update(len(fits) / _IMPUTATIONS, "Fitting the Cox model")
+        x = np.c_[effects[draw, spells.men], spells.covariates]
+        fit = fit_cox(x, spells.outcome, terms, ridge=RIDGE)
         (baseline,) = fit.baselines
         years = np.r_[baseline.times, baseline.follow_up]
         hazard = np.r_[baseline.cumulative_hazard, baseline.cumulative_hazard[-1]]
         fits.append(StageTwo(terms, fit.coef, fit.covariance, fit.means, years, hazard))
-        coef = random.multivariate_normal(fit.coef, fit.covariance)
-        exposure = fits[-1].hazard_by(rows.times) - fits[-1].hazard_by(np.asarray(rows.start))
-        exposure = np.bincount(men, exposure * np.exp(known @ coef[4:] - fit.means @ coef))
-        own = effects @ coef[:4]
-        log_weights = outcome.happened * own - exposure * np.exp(own)
-        picked = np.argmax(log_weights + random.gumbel(size=own.shape), axis=0)
-        chosen = effects[picked, np.arange(len(outcome))]
-    return _pooled(fits[_SETTLING:])
+    return _pooled(fits)
 
 
 def _pooled(fits: Sequence[StageTwo]) -> StageTwo:

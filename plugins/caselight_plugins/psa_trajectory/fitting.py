@@ -1,7 +1,7 @@
 """Fitting both stages on a cohort, and judging them on men who were set aside."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,6 @@ from caselight.models.fields import RADIOTHERAPY
 from caselight.models.inputs import PSA_HISTORY, clinical
 from caselight.models.linear import design
 from caselight.models.marker_cohort import cohort_series, hormone_starts, landmark_in
-from caselight.models.markers import MarkerSeries
 from caselight.models.sample import Sample
 from caselight.models.saved import SavedModel
 from caselight.models.scoring import Absent
@@ -24,10 +23,11 @@ from caselight.runtime.progress import Progress
 from caselight.stats.concordance import harrell_c
 from caselight.stats.cox import fit_cox
 from caselight.stats.estimates import Estimate
-from caselight.stats.outcome import Outcome
-from caselight.stats.splits import holdout
+from caselight.stats.splits import Split, holdout, k_fold
 from caselight_plugins.custom.terms import cohort_terms, with_levels
 from caselight_plugins.psa_trajectory import failure, sampler
+from caselight_plugins.psa_trajectory.chain import PARAMETERS
+from caselight_plugins.psa_trajectory.men import HORMONES, Men, Spells, untreated
 from caselight_plugins.psa_trajectory.model import (
     KIND,
     LEAST_VALUES_WITH_COHORT,
@@ -38,25 +38,8 @@ from caselight_plugins.psa_trajectory.model import (
 from caselight_plugins.psa_trajectory.sampler import StageOne
 
 LEAST_MEN, LEAST_EVENTS = 50, 15
+_FOLDS, _EVENTS_FOR_A_HOLD_OUT = 5, 150
 _USUAL_TERMS = {"age": "age", "psa": "log(psa)", "biopsy_grade_group": "biopsy_grade_group"}
-
-
-@dataclass(frozen=True, slots=True, eq=False)
-class Men:
-    """Their series end where hormone therapy starts."""
-
-    series: tuple[MarkerSeries, ...]
-    covariates: Array
-    terms: tuple[str, ...]
-    outcome: Outcome
-
-    def among(self, rows: Array) -> "Men":
-        series = tuple(self.series[row] for row in rows)
-        return Men(series, self.covariates[rows], self.terms, self.outcome[rows])
-
-    def stage_two(self, first: StageOne, seed: int, progress: Progress) -> failure.StageTwo:
-        known = self.covariates, self.terms, self.outcome, hormone_starts(self.series)
-        return failure.fit_stage_two(first.effects, *known, seed, progress)
 
 
 def fit_two_stages(
@@ -69,15 +52,22 @@ def fit_two_stages(
     )
     if horizon <= landmark:
         raise InputError(f"Follow-up is too short for a landmark at {landmark:g} years.")
-    first = sampler.sample(men.series, options.seed, progress.part(0.05, 0.7))
+    splits, design_name = _splits(men, options.seed)
+    ready = _ready_at(men, landmark)
+    first = sampler.sample(men, options.seed, progress.part(0.05, 0.55))
     _require_convergence(first)
-    second = men.stage_two(first, options.seed, progress.part(0.7, 0.75))
-    risks = _held_out(men, landmark, horizon, options.seed, progress.part(0.75, 1))
+    spells = men.spells()
+    second = failure.fit_stage_two(first.effects, spells, progress.part(0.55, 0.6))
+    risks = np.full(len(sample), np.nan)
+    for done, split in enumerate(splits):
+        step = progress.part(0.6, 1).part(done / len(splits), (done + 1) / len(splits))
+        if len(rows := split.test[ready[split.test]]):
+            risks[rows] = _held_out(men, split.train, rows, landmark, horizon, options.seed, step)
     tested = ~np.isnan(risks)
     c = harrell_c(risks[tested], men.outcome[tested]).c
     diagnostics = {"r_hat": float(first.r_hat.max()), "ess": float(first.ess.min())}
     judged = (
-        f"Judged on a 30 % hold-out, among the {tested.sum():,} men free of failure and hormone "
+        f"Judged {design_name}, among the {tested.sum():,} men free of failure and hormone "
         f"therapy at {landmark:g} years, from their PSA until then, for failure by {horizon:g}."
     )
     card = sample.card(
@@ -100,7 +90,7 @@ def fit_two_stages(
     roster = sample.roster(np.full(len(sample), np.nan))
     covered = (PSA_HISTORY, *sample.narrowed(inputs))
     model = TwoStage(SavedModel(KIND, card, covered, parameters, ("prostate",), roster))
-    tables = {"stage-1": _stage_one_rows(first), "stage-2": _stage_two_rows(second, men)}
+    tables = {"stage-1": _stage_one_rows(first), "stage-2": _stage_two_rows(second, spells)}
     validation = {"method": judged, "landmark_years": landmark, **diagnostics}
     validation |= {name.replace("-", "_"): rows for name, rows in tables.items()}
     scores = (HeldOutScore(KIND, risks, risks),)
@@ -117,11 +107,11 @@ def _eligible(
     rows, reasons = [], []
     for row, (man, hormones) in enumerate(zip(found.men, hormone_starts(found.men), strict=True)):
         own = {name: column[row] for name, column in values.items()}
-        rows.append({**own, PSA_HISTORY.name: (untreated := man.between(0, hormones))})
+        rows.append({**own, PSA_HISTORY.name: untreated(man)})
         lacks = {
             f"treated by {man.treatment}": man.treatment not in ("", RADIOTHERAPY),
             "hormone therapy from the start": hormones <= 0,
-            "no PSA after treatment": not untreated,
+            "no PSA after treatment": not rows[-1][PSA_HISTORY.name],
             "no follow-up": cohort.outcome.times[row] <= 0,
             **{f"no {name}": isinstance(value, Absent) for name, value in own.items()},
         }
@@ -142,31 +132,51 @@ def _require_convergence(first: StageOne) -> None:
     if not first.reaches(MAX_R_HAT, MIN_ESS):
         raise InputError(
             f"The sampler did not converge in {first.trace.shape[1]:,} sweeps: R-hat is "
-            f"{first.r_hat.max():.3f} for {sampler.PARAMETERS[first.r_hat.argmax()]} and the least "
+            f"{first.r_hat.max():.3f} for {PARAMETERS[first.r_hat.argmax()]} and the least "
             f"effective sample size {first.ess.min():.0f}, against {MAX_R_HAT} and {MIN_ESS}. No "
-            "model was made. It needs more men whose PSA falls and then rises."
+            "model was made. Look for a mistyped PSA, or one taken on hormones that the table "
+            "does not record. If there is none, fit again with another --seed."
         )
 
 
-def _held_out(men: Men, landmark: float, horizon: float, seed: int, progress: Progress) -> Array:
-    """Both stages are fitted again without the men who are judged."""
-    split = holdout(men.outcome.status, seed=seed)
-    training = men.among(split.train)
-    first = sampler.sample(training.series, seed, progress.part(0, 0.8), (MAX_R_HAT, MIN_ESS))
-    second = training.stage_two(first, seed, progress.part(0.8, 1))
-    known = [man.between(0, landmark) for man in men.series]
+def _splits(men: Men, seed: int) -> tuple[Sequence[Split], str]:
+    """With few failures, a hold-out would have too few to judge by."""
+    status = men.outcome.status
+    if men.outcome.events >= _EVENTS_FOR_A_HOLD_OUT:
+        return [holdout(status, seed=seed)], "on a 30 % hold-out"
+    return k_fold(status, _FOLDS, seed=seed), f"by {_FOLDS}-fold cross-validation"
+
+
+def _ready_at(men: Men, landmark: float) -> Array:
+    """Who can be judged: those with neither failure nor hormones by then, and enough values."""
+    counts = np.array([len(man.between(0, landmark)) for man in men.series])
     ready = np.minimum(men.outcome.times, hormone_starts(men.series)) > landmark
-    ready &= np.array([len(man) >= LEAST_VALUES_WITH_COHORT for man in known])
-    rows = split.test[ready[split.test]]
-    if not men.outcome[rows].events:
+    ready &= counts >= LEAST_VALUES_WITH_COHORT
+    if not men.outcome.happened[ready].any():
         raise InputError(
-            f"No held-out man fails after the landmark at {landmark:g} years with three values "
-            "before it. Choose another with --option landmark=YEARS."
+            f"Nobody fails after the landmark at {landmark:g} years with three values before it. "
+            "Choose another with --option landmark=YEARS."
         )
-    effects = sampler.draws_given([known[row] for row in rows], first.population, seed)
-    risks = np.full(len(known), np.nan)
-    risks[rows] = second.risk(effects, men.covariates[rows], landmark, horizon - landmark)
-    return risks
+    return np.asarray(ready)
+
+
+def _held_out(
+    men: Men,
+    train: Array,
+    test: Array,
+    landmark: float,
+    horizon: float,
+    seed: int,
+    progress: Progress,
+) -> Array:
+    """Both stages are fitted again without the men who are judged."""
+    varying = np.flatnonzero(np.ptp(men.covariates[train], axis=0)).tolist()
+    training, tested = men.among(train, varying), men.among(test, varying)
+    first = sampler.sample(training, seed, progress.part(0, 0.8), (MAX_R_HAT, MIN_ESS))
+    second = failure.fit_stage_two(first.effects, training.spells(), progress.part(0.8, 1))
+    known = [man.between(0, landmark) for man in tested.series]
+    effects = sampler.draws_given(known, first.population, seed)
+    return second.risk(effects, tested.covariates, landmark, horizon - landmark)
 
 
 def _as_json(fitted: Any) -> dict[str, Any]:
@@ -179,18 +189,17 @@ def _stage_one_rows(first: StageOne) -> list[dict[str, Any]]:
     headings = ("mean", "lower", "upper", "r_hat", "ess")
     return [
         {"parameter": name, **dict(zip(headings, row, strict=True))}
-        for name, row in zip(sampler.PARAMETERS, columns, strict=True)
+        for name, row in zip(PARAMETERS, columns, strict=True)
     ]
 
 
-def _stage_two_rows(second: failure.StageTwo, men: Men) -> list[dict[str, Any]]:
+def _stage_two_rows(second: failure.StageTwo, spells: Spells) -> list[dict[str, Any]]:
     """Ends with the hormone effect of a Cox model that ignores PSA, to show the confounding."""
     errors = np.sqrt(np.diag(second.covariance))
     terms = dict(zip(second.names, map(Estimate.normal, second.coef, errors), strict=True))
-    if failure.HORMONES in terms:
-        rows, on_hormones, outcome = failure.intervals(men.outcome, hormone_starts(men.series))
-        naive = fit_cox(np.c_[men.covariates[rows], on_hormones], outcome, second.names[4:])
-        terms[f"{failure.HORMONES}, not adjusted for PSA"] = naive.term(failure.HORMONES)
+    if HORMONES in terms:
+        naive = fit_cox(spells.covariates, spells.outcome, spells.terms, ridge=failure.RIDGE)
+        terms[f"{HORMONES}, not adjusted for PSA"] = naive.term(HORMONES)
     return [
         {"term": name, "coef": term.value, "se": term.se, "p": term.p}
         | {"hazard_ratio": term.exp().value, "lower": term.exp().low, "upper": term.exp().high}

@@ -1,5 +1,6 @@
 """From one man's posterior to what a clinician reads."""
 
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -21,6 +22,7 @@ _SHOWN = {
 }
 # Tests "18 months apart" are seldom 548 days apart.
 _LEEWAY_YEARS = 0.02
+_FALL_YEARS, _FALLEN_TO = 0.4, 0.85
 
 
 def why_not_treated_so(kinds: frozenset[str]) -> str | None:
@@ -48,7 +50,15 @@ def posterior_for(
             f"It needs at least {least_values} PSA values over {least_months} months since "
             f"radiotherapy began, and has {len(since)} over {12 * span:.0f} months."
         )
+    if not (series.treatment or _opens_with_the_fall(since)):
+        raise NeedsInputError("treatment_date")
     return posterior_of(since, population)
+
+
+def _opens_with_the_fall(series: MarkerSeries) -> bool:
+    """Then the path is the same whenever radiotherapy began. Otherwise values may precede it."""
+    later = series.between(_FALL_YEARS).readings[0]
+    return later.value <= _FALLEN_TO * series.readings[0].value
 
 
 def prediction_of(posterior: Posterior) -> Prediction:
@@ -64,7 +74,7 @@ def prediction_of(posterior: Posterior) -> Prediction:
         names = name, f"{name}_lower", f"{name}_upper"
         values |= zip(names, np.percentile(draws, [50, 2.5, 97.5]).tolist(), strict=True)
     soon, later = posterior.phoenix_risks(FORECAST_YEARS)
-    kinetics, now = kinetics_of(series), series.readings[-1]
+    kinetics, now = kinetics_of(replace(series, treatment=RADIOTHERAPY)), series.readings[-1]
     values |= {
         "phoenix_risk_1y": soon,
         "phoenix_risk_2y": later,
@@ -86,11 +96,13 @@ def prediction_of(posterior: Posterior) -> Prediction:
         said.append("The nadir may be still to come, so it and the rise lean on the prior.")
     if kinetics.bounce:
         said.append(kinetics.bounce.sentence)
-    if series.origin and series.origin == series.readings[0].taken:
-        said.append(f"Years count from {series.origin}.")
-    parts = tuple(Part(label, told(name)) for name, label in _SHOWN.items())
+    parts = [Part(label, told(name)) for name, label in _SHOWN.items()]
+    if not series.treatment:
+        said.append(f"With no treatment date, nadir_years counts from {series.origin}.")
+        days = (series.date_at(values[f"nadir_years{end}"]) for end in ("", "_lower", "_upper"))
+        parts[1] = Part("Nadir, date", "{:%b %Y} ({:%b %Y} to {:%b %Y})".format(*days))
     headline = "passed" if posterior.has_passed else percent(later)
-    return Prediction(values, headline, " ".join(said), later, parts=parts)
+    return Prediction(values, headline, " ".join(said), later, parts=tuple(parts))
 
 
 def _figure(value: float) -> str:

@@ -53,6 +53,15 @@ def _distance(point: Array, centre: Array, precision: Array) -> float:
     return total
 
 
+@kernel(fastmath=_FAST, error_model="numpy", inline="always")
+def _fate(effects: Array, coef: Array, failed: float, exposure: float) -> float:
+    """The log likelihood of how his follow-up ended."""
+    log_ratio = 0.0
+    for row in range(4):
+        log_ratio += coef[row] * effects[row]
+    return failed * log_ratio - exposure * math.exp(log_ratio)
+
+
 @kernel(fastmath=_FAST, error_model="numpy")
 def move_men(
     effects: Array,
@@ -62,6 +71,9 @@ def move_men(
     noise: Array,
     mean: Array,
     precision: Array,
+    coef: Array,
+    failed: Array,
+    exposure: Array,
     centres: Array,
     roots: Array,
     shapes: Array,
@@ -77,7 +89,7 @@ def move_men(
     trial, step = np.empty(4), np.empty(4)
     for man in range(len(effects)):
         now, centre, shape = effects[man], centres[man], shapes[man]
-        prior = _distance(now, mean, precision)
+        prior = _fate(now, coef, failed[man], exposure[man]) - _distance(now, mean, precision) / 2
         for move in range(1 + jumps):
             for row in range(4):
                 step[row] = random.standard_normal()
@@ -90,8 +102,9 @@ def move_men(
                 for column in range(row + 1):
                     trial[row] += reach * roots[man, row, column] * step[column]
             trial_fit = _fit(trial, visits, starts[man], starts[man + 1], noise)
-            trial_prior = _distance(trial, mean, precision)
-            gain = trial_fit - fit[man] - 0.5 * (trial_prior - prior)
+            trial_prior = _fate(trial, coef, failed[man], exposure[man])
+            trial_prior -= _distance(trial, mean, precision) / 2
+            gain = trial_fit - fit[man] + trial_prior - prior
             if move:
                 there, here = _distance(trial, centre, shape), _distance(now, centre, shape)
                 gain += (_TAIL + 4) / 2 * math.log((_TAIL + there) / (_TAIL + here))

@@ -11,6 +11,7 @@ from caselight.models import wording
 from caselight.models.contract import (
     Card,
     Explanation,
+    NeedsInputError,
     Prediction,
     Provenance,
     RiskModel,
@@ -114,6 +115,8 @@ class TwoStage(FittedModel, _Trajectory):
         self.terms = tuple(map(str, stated["terms"]))
 
     def predict(self, values: Values) -> Prediction:
+        if (series := values[PSA_HISTORY.name]).therapies and not series.treatment:
+            raise NeedsInputError("treatment_date")  # The baseline hazard runs from that day.
         posterior, cox = self._posterior(values), self.stage_two
         path, now = forecast.prediction_of(posterior), posterior.series.readings[-1].years
         covariates = design(self.terms, [values]) if self.terms else np.zeros((1, 0))

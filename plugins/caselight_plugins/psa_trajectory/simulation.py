@@ -15,6 +15,7 @@ from caselight.models.fields import HORMONE_THERAPY, RADIOTHERAPY
 from caselight.models.markers import MarkerSeries, Reading, Therapy
 from caselight.runtime.arrays import Array
 from caselight.stats.outcome import Outcome
+from caselight_plugins.psa_trajectory.men import Men, untreated
 from caselight_plugins.psa_trajectory.path import Population, log_noise_at, log_path
 
 _SD = np.array([0.7, 0.4, 0.8, 0.4])
@@ -41,6 +42,10 @@ class Simulated:
     outcome: Outcome
     high_grade: Array
     effects: Array
+
+    def to_fit(self) -> Men:
+        series = tuple(map(untreated, self.men))
+        return Men(series, self.high_grade[:, None], ("high_grade",), self.outcome)
 
 
 def simulate(count: int, seed: int = 0, other_log_hazard: Array | float = 0.0) -> Simulated:

@@ -42,8 +42,7 @@ def _roundness(phase: Phase) -> Input:
         in_first_frame=True,
         drawn_independently=True,
     )
-    # ITK estimates the surface, so a small round mask can come out a little over 1.
-    # ITK gives a sphere 1.00. Well above that, the contour has too few voxels to have a shape.
+    # ITK estimates the surface, so a sphere can pass 1. Well over it, there are too few voxels.
     return Input(f"roundness_{phase.lower()}", f"Roundness, {phase}", source, valid=(0, 1.02))
 
 

@@ -14,6 +14,7 @@ from caselight.models.fields import PATIENT, RECURRENCE, SURGERY, with_parsed
 from caselight.models.inputs import record_fields
 from caselight.models.record_table import import_record
 from caselight.models.sources import Clinical
+from caselight.models.typed_course import COURSE_SETTINGS
 from caselight.review.results import Results
 from caselight.review.scoring import situation_of
 from caselight.runtime.errors import InputError
@@ -29,6 +30,7 @@ from caselight.ui.widgets import button, column, label, row, scrolling
 from caselight.ui.workbench import Workbench
 
 _TABLES = "Tables (*.csv *.tsv *.txt *.xlsx *.xlsm *.xls *.ods);;All files (*)"
+_COUNTED_GRADES = ("high_grade_cores", "significant_cores")
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,10 +92,11 @@ class ClinicalPanel(Panel):
         record = case.clinical
         for field in record_fields(catalogue().models):
             concerned = not field.diagnoses or record.diagnosis in field.diagnoses
-            if concerned or field.name in record.values:
+            is_shown = (concerned or field.name in record.values) and not self._withholds(field)
+            if is_shown:
                 self._row(field).editor.show_value(record.values.get(field.name), self._is_new_case)
             if line := self.rows.get(field.name):
-                line.setVisible(concerned or field.name in record.values)
+                line.setVisible(is_shown)
         for title, section in self._sections.items():
             if lines := [line for line in self.rows.values() if line.field.group == title]:
                 section.setVisible(not all(line.isHidden() for line in lines))
@@ -113,6 +116,10 @@ class ClinicalPanel(Panel):
 
     def _has_case(self) -> bool:
         return self.workbench.document is not None
+
+    def _withholds(self, field: Field) -> bool:
+        is_grade = field.kind in (Kind.GLEASON, Kind.GRADE_GROUP) or field.name in _COUNTED_GRADES
+        return is_grade and self.workbench.is_reading_blind
 
     def _section(self, title: str) -> Section:
         if title not in self._sections:
@@ -158,7 +165,11 @@ class ClinicalPanel(Panel):
             return
         self.workbench.panel_requested.emit(self.title)
         self.refresh_now()
-        if line := self.rows.get(target.field):
+        if target.field in COURSE_SETTINGS:
+            self._sections["Treatments"].set_open(True)
+            self.treatments.open_form()
+            self._area.ensureWidgetVisible(self.treatments)
+        elif line := self.rows.get(target.field):
             self._sections[line.field.group].set_open(True)
             line.editor.setFocus()
             line.editor.selectAll()

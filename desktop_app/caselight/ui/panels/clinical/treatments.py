@@ -29,7 +29,7 @@ class Treatments(QWidget):
         dates = row(self.start, self.end)
         choices = row(None, button("Cancel", self.close_form), self.add_button)
         self._form = holding(column(self.kind, dates, self.problem, choices, spacing=4))
-        self.open_button = button("Add a treatment…", self._open_form, "link")
+        self.open_button = button("Add a treatment…", self.open_form, "link")
         self.setLayout(column(self._list, self._form, self.open_button, spacing=2))
         self.close_form()
 
@@ -54,7 +54,7 @@ class Treatments(QWidget):
             self.open_button.setFocus()
         self._form.hide()
 
-    def _open_form(self) -> None:
+    def open_form(self) -> None:
         self._form.show()
         self.kind.setFocus()
         self.open_button.hide()

@@ -86,4 +86,8 @@ class ModelLibrary:
     def _export(self, model: FittedModel) -> None:
         name = f"{model.id}.json"
         if path := QFileDialog.getSaveFileName(self._panel, "Save the model", name, _FILES)[0]:
-            self._workbench.run("Saving the model", lambda _: write_model(model.saved, Path(path)))
+            self._workbench.run(
+                "Saving the model",
+                lambda _: write_model(model.saved, Path(path)),
+                outlives_case=True,
+            )

@@ -1,5 +1,7 @@
 """The Risk panel's small pictures: a bar, a signed bar, and a patient among a cohort."""
 
+from collections import Counter
+
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QSizePolicy, QWidget
@@ -62,7 +64,7 @@ class PlacementStrip(QWidget):
     """A row of dots for each group of a cohort, crossed by the patient's value."""
 
     _TINTS = ("accent", "warning", "good", "problem")
-    _DOT = 3.0
+    _DOT, _MOST_STACKED = 3.0, 5
 
     def __init__(self) -> None:
         super().__init__()
@@ -98,7 +100,7 @@ class PlacementStrip(QWidget):
             top = self._line
             for index, (name, values) in enumerate(placement.groups.items()):
                 tint = colour(self._TINTS[index % len(self._TINTS)])
-                self._paint_group(painter, name, sorted(map(across, values)), top, tint)
+                self._paint_group(painter, name, list(map(across, values)), top, tint)
                 top += self._row_height
             painter.setPen(colour("line"))
             painter.drawLine(QPointF(left, top), QPointF(self.width(), top))
@@ -117,11 +119,13 @@ class PlacementStrip(QWidget):
         painter.drawText(QRectF(0, top, self.width(), self._row_height), _Align.AlignVCenter, name)
         painter.setPen(Qt.PenStyle.NoPen)
         painter.setBrush(tint)
-        for index, x in enumerate(places):
+        middle = top + self._row_height / 2
+        for x, equal in Counter(map(round, places)).items():
             # Equal values would hide each other.
-            equal = places.count(x)
-            lift = (index - places.index(x) - (equal - 1) / 2) * min(7, 14 / equal)
-            painter.drawEllipse(QPointF(x, top + self._row_height / 2 + lift), self._DOT, self._DOT)
+            stacked = min(equal, self._MOST_STACKED)
+            for index in range(stacked):
+                lift = (index - (stacked - 1) / 2) * min(7, 14 / stacked)
+                painter.drawEllipse(QPointF(x, middle + lift), self._DOT, self._DOT)
 
     def _paint_centred(self, painter: QPainter, text: str, x: float, top: float) -> None:
         width = self.fontMetrics().horizontalAdvance(text) + 1

@@ -63,7 +63,7 @@ class RiskPanel(Panel):
         workbench.switched.connect(self._start_afresh)
 
     def refresh(self, case: Case, results: Results) -> None:
-        has_case = self.workbench.document is not None and not self.workbench.is_blinded
+        has_case = self.workbench.document is not None and not self._why_hidden
         self.scores = {s.model.id: s for s in score_case(case, results)} if has_case else {}
         fitting = [s for s in self.scores.values() if s.fits and "diagnosis" not in s.missing]
         trials: tuple[Score | None, ...] = (None,) * len(fitting)
@@ -73,6 +73,14 @@ class RiskPanel(Panel):
         for score, trial in zip(fitting, trials, strict=True):
             self.tiles[score.model.id].show_score(score, trial)
         self._show_notes(case, has_case, bool(fitting))
+
+    @property
+    def _why_hidden(self) -> str:
+        if self.workbench.is_blinded:
+            return "Scores are hidden. To see them, turn off “Hide outcomes and scores” in Cohort."
+        if self.workbench.is_reading_blind:
+            return "Scores are hidden while you read blinded. Choose another gallery under Slides."
+        return ""
 
     def _trials(self, case: Case, results: Results, models: list[RiskModel]) -> tuple[Score, ...]:
         record, instead = case.clinical, dict[Source, Any]()
@@ -89,8 +97,7 @@ class RiskPanel(Panel):
         idle = (
             "No installed model fits this case." if has_case else "Open a case to see its scores."
         )
-        blinded = "Scores are hidden. To see them, turn off “Hide outcomes and scores” in Cohort."
-        self.note.setText(blinded if self.workbench.is_blinded else idle)
+        self.note.setText(self._why_hidden or idle)
         self.note.setVisible(not any_fits and bool(diagnosis or not has_case))
         failed = [
             f"{each.name} could not be loaded. {each.reason}" for each in catalogue().failures
@@ -134,10 +141,8 @@ class RiskPanel(Panel):
         """Go to where an input comes from."""
         case, reveal = self.workbench.case, self.workbench.reveal_requested.emit
         match entry.source:
-            case Clinical():
+            case Clinical() | Marker():
                 reveal(entry.source)
-            case Marker():
-                self.workbench.panel_requested.emit("Timeline")
             case Measured():
                 try:
                     reveal(structure_for(case, entry.source))

@@ -7,9 +7,10 @@ from PySide6.QtWidgets import QFrame, QGridLayout, QWidget
 
 from caselight.models.contract import Input, Prediction, Provenance, RiskModel
 from caselight.models.fields import FIELDS
-from caselight.models.inputs import clinical, shown
+from caselight.models.inputs import shown
 from caselight.models.scoring import Score, Status
-from caselight.models.sources import Clinical, Measured
+from caselight.models.sources import Clinical, Marker, Measured
+from caselight.models.typed_course import COURSE_SETTINGS
 from caselight.ui.panels.risk.inputs import InputList, Link
 from caselight.ui.panels.risk.marks import Bar, PlacementStrip
 from caselight.ui.panels.risk.parts import Parts
@@ -158,11 +159,11 @@ class ScoreTile(QFrame):
     def _missing_fields(self, score: Score) -> list[Input]:
         own = {entry.name: entry for entry in self.model.inputs}
         entries = (
-            own.get(name) or clinical(name)
+            own.get(name) or Input(name, name, Clinical(name))
             for name in score.missing
-            if name in own or name in FIELDS
+            if name in own or name in FIELDS or name in COURSE_SETTINGS
         )
-        return [entry for entry in entries if isinstance(entry.source, Clinical)]
+        return [entry for entry in entries if isinstance(entry.source, Clinical | Marker)]
 
     def _go_to_missing(self) -> None:
         for entry in self._missing_fields(self.score)[:1] if self.score else ():

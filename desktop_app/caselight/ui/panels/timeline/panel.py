@@ -6,8 +6,9 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QCheckBox, QDockWidget, QGridLayout, QLabel, QMainWindow
 
 from caselight.cases.case import Case
-from caselight.models.markers import series_of
+from caselight.models.markers import PSA, series_of
 from caselight.models.scoring import Score
+from caselight.models.sources import Marker
 from caselight.rendering.plots import Plot
 from caselight.rendering.timeline_plots import attributions_over_time
 from caselight.review.judging import is_silent
@@ -41,9 +42,7 @@ class TimelinePanel(Panel):
         self._drawn: object = None
         self._lines = 0
         self.oversight = Oversight(self)
-        self.offer(
-            Command("PSA values…", self.edit_values, "Edit", enabled=lambda: workbench.document)
-        )
+        self.offer(Command("PSA values…", self.edit_values, "Edit", enabled=self._may_edit))
         self.offer(Command("Fit a PSA model on a cohort…", self.fit_model, "File/Risk models"))
         for command in self.oversight.commands():
             self.offer(command)
@@ -76,6 +75,7 @@ class TimelinePanel(Panel):
         for part in (self._full, self.attributions, self.explanation):
             part.hide()
         workbench.switched.connect(self._close_values)
+        workbench.reveal_requested.connect(self._reveal)
 
     @classmethod
     def concerns(cls, case: Case) -> bool:
@@ -84,7 +84,8 @@ class TimelinePanel(Panel):
     def refresh(self, case: Case, results: Results) -> None:
         # A PSA course after treatment is an outcome.
         case = Case() if self.workbench.is_blinded else case
-        self.scores = score_case(case, results, psa_models()) if follows_psa(case) else ()
+        is_scored = follows_psa(case) and not self.workbench.is_reading_blind
+        self.scores = score_case(case, results, psa_models()) if is_scored else ()
         rows = kinetics_rows(case, self.scores)
         self._empty.setVisible(not rows and not self.workbench.is_blinded)
         self._full.setVisible(bool(rows))
@@ -93,7 +94,7 @@ class TimelinePanel(Panel):
         explained = next((s for s in rated if s.prediction), rated[0] if rated else None)
         can_explain = explained is not None and not is_silent()
         self.explain.setVisible(can_explain)
-        self.fit_offer.setVisible(not rated)
+        self.fit_offer.setVisible(is_scored and not rated)
         is_explaining = can_explain and self.explain.isChecked()
         self.explanation.setVisible(is_explaining)
         self.attributions.setVisible(is_explaining)
@@ -116,6 +117,13 @@ class TimelinePanel(Panel):
 
     def fit_model(self) -> None:
         FitDialog(self, self.workbench).show()
+
+    def _may_edit(self) -> bool:
+        return self.workbench.document is not None and not self.workbench.is_blinded
+
+    def _reveal(self, target: object) -> None:
+        if target == Marker(PSA):
+            self.edit_values()
 
     def _draw(self, case: Case, is_explaining: bool) -> None:
         """Only when what is drawn has changed: the panel is refreshed at every brush stroke."""
