@@ -15,24 +15,26 @@ _DARK_NUCLEUS = (106, 58, 118)
 
 
 def benign(rng: Generator) -> Image.Image:
-    """Large and folded, with pale columnar cells standing on a layer of flat basal cells."""
-    radius = rng.uniform(95, 270)
+    """Large and folded, with crowded columnar cells standing on a layer of flat basal cells."""
+    radius = rng.uniform(190, 380)
     loop = _loop(rng, radius, folds=int(radius / 30))
     sketch = Sketch(np.abs(loop).max(), rng)
     sketch.sheath(loop)
     sketch.fill(loop, (226, 190, 214))
-    sketch.fill(inset(loop, 24), GLASS)
-    if radius > 130 and rng.random() < 0.2:
+    sketch.fill(inset(loop, 30), GLASS)
+    if rng.random() < 0.2:
         _corpus_amylaceum(sketch, rng, 0.24 * radius)
-    for depth, size in ((37, (8, 15)), (20, (7.5, 17))):
-        points, turns = spaced(inset(loop, depth), 11)
-        points += rng.normal(0, 2, points.shape)
-        sketch.blobs(points, size, turns, (228, 194, 216), (210, 162, 194))
-    for depth, step, colour in ((23, 27, (178, 130, 178)), (16, 13, (134, 84, 144))):
+    for depth, size in ((48, (6, 17)), (26, (6, 19))):
+        points, turns = spaced(inset(loop, depth), 9)
+        points += rng.normal(0, 3, points.shape)
+        sketch.blobs(points, size, turns, (228, 194, 216), (204, 152, 188))
+    # Small oval nuclei stand on end, at uneven heights, and overlap.
+    for depth, step, colour in ((29, 16, (164, 114, 168)), (17, 7, (118, 68, 132))):
         points, turns = spaced(inset(loop, depth), step)
-        sketch.blobs(points + rng.normal(0, 3, points.shape), (5, 6.2), turns, colour)
-    points, turns = spaced(inset(loop, 3), 17)
-    sketch.blobs(points + rng.normal(0, 1, points.shape), (6, 2.8), turns, _DARK_NUCLEUS)
+        points += rng.normal(0, 4, points.shape)
+        sketch.blobs(points, (3.3, 7), turns + rng.normal(0, 0.3, len(turns)), colour)
+    points, turns = spaced(inset(loop, 3), 12)
+    sketch.blobs(points + rng.normal(0, 1.5, points.shape), (5.5, 2.8), turns, _DARK_NUCLEUS)
     return sketch.finished()
 
 
@@ -70,12 +72,12 @@ def fused(rng: Generator) -> Image.Image:
 
 
 def vessel(rng: Generator) -> Image.Image:
-    """A small vessel with red cells in it."""
-    loop = _loop(rng, rng.uniform(12, 30))
+    """A small vessel, flattened by the needle and packed with red cells."""
+    loop = _loop(rng, rng.uniform(16, 34)) * (1.5, 0.45)
     sketch = Sketch(np.abs(loop).max(), rng)
     sketch.sheath(loop)
     sketch.fill(loop, GLASS)
-    cells = _scattered(rng, 0.7 * loop, 11)[::2]
+    cells = _scattered(rng, 0.8 * loop, 7)
     sketch.blobs(cells, (6, 4), rng.uniform(0, 3, len(cells)), (218, 76, 108))
     points, turns = spaced(loop, 32)
     sketch.blobs(points, (7, 2.6), turns, _DARK_NUCLEUS)
