@@ -17,6 +17,8 @@ from caselight.pathology.gallery import highest
 from caselight.pathology.slides import probe_slide
 from caselight.rendering.heatmap import heatmap
 from caselight.review.fitting import judge
+from caselight.review.synthetic.biopsy import write_biopsies
+from caselight.runtime.progress import SILENT
 from caselight.stats.outcome import Outcome
 from caselight_plugins.morphology import models
 from caselight_plugins.morphology.fitting import fit
@@ -48,6 +50,12 @@ def test_the_top_patches_of_an_unseen_biopsy_are_tumour(shared, biopsy):
     assert MODEL.predict({"slides": biopsy}).values["score"] > 0.5
 
 
+def test_the_stroma_of_a_centre_that_gave_only_cancer_is_cold(shared, biopsy):
+    tumour = tifffile.imread(shared(f"{BIOPSY}_mask.tiff"))[..., 0] >= 3
+    shares = np.array([tumour[t.y : t.y + t.size, t.x : t.x + t.size].mean() for t in biopsy.tiles])
+    assert attention_of(biopsy).evidence[shares < 0.08].max() < 0.4
+
+
 def test_excluding_the_top_patches_lowers_the_score(biopsy):
     before = attention_of(biopsy)
     after = attention_of(without(biopsy, [patch.tile for patch in highest(before, 10)]))
@@ -65,6 +73,14 @@ def test_a_benign_slide_looks_cold_on_the_evidence_map(shared, tmp_path):
     assert attention.score < 0.5 and np.median(attention.evidence) < 0.1
     assert (heatmap(attention, slide.id, "evidence", 0.5).rgba[..., 3] > 0).mean() < 0.1
     assert heatmap(attention, slide.id, "attention", 0.99).rgba[..., 3].any()
+
+
+def test_the_demos_benign_core_looks_cold(tmp_path):
+    real_encoder_folder()
+    write_biopsies(tmp_path, SILENT)
+    slide = probe_slide(tmp_path / "Synthetic C right mid.tiff")
+    attention = attention_of(encode_slides([slide], SOURCE.encoder, SOURCE.tiling))
+    assert attention.score < 0.4 and (attention.evidence > 0.5).mean() < 0.05
 
 
 def test_an_unfinished_bag_is_provisional_and_a_foreign_one_is_refused():

@@ -11,7 +11,10 @@ from caselight.runtime.arrays import Array
 from caselight_plugins.morphology.views import Views
 
 _TUMOUR_WEIGHT = 3.0
-_RIDGE, _INVARIANCE = 900.0, 4.5
+_RIDGE, _INVARIANCE = 2000.0, 10.0
+_CENTRE_SHARE = 0.5
+_TUMOUR_PREVALENCE = 0.2
+"""Evidence is calibrated as if this share of all tiles were tumour."""
 _GATE_PENALTY = 0.05
 _STEPS, _BAGS_PER_STEP, _TILES_PER_BAG = 150, 16, 48
 
@@ -70,13 +73,16 @@ def _evidence_head(
     means /= counts[:, None]
     differences = (standard - means[patch]) / np.sqrt(counts[patch, None], dtype=np.float32)
     tumour = views.tumour[first]
-    weighted = means * np.where(tumour, _TUMOUR_WEIGHT, 1).astype(np.float32)[:, None]
+    weight = np.where(tumour, _TUMOUR_WEIGHT, 1).astype(np.float32)
+    target = _within_centres(np.where(tumour, 1.0, -1.0), views.centre[first], weight)
+    means = _within_centres(means, views.centre[first], weight)
+    weighted = means * weight[:, None]
     fold = assign_folds(views.slide[first].tolist(), tumour.tolist(), random)
     squares, products = [], []
     for index in range(FOLDS):
         rows, spread = fold == index, differences[fold[patch] == index]
         squares.append(weighted[rows].T @ means[rows] + _INVARIANCE * (spread.T @ spread))
-        products.append(weighted[rows].T @ np.where(tumour[rows], 1, -1))
+        products.append(weighted[rows].T @ target[rows])
     square, product = sum(squares) + _RIDGE * np.eye(means.shape[1]), sum(products)
 
     unseen = np.empty(len(standard))
@@ -84,5 +90,21 @@ def _evidence_head(
         rows = fold[patch] == index
         direction = np.linalg.solve(square - squares[index], product - products[index])
         unseen[rows] = standard[rows] @ direction
-    calibration = LogisticRegression().fit(unseen[:, None], views.tumour, 1 / counts[patch])
+    prior = np.where(
+        tumour, _TUMOUR_PREVALENCE / tumour.mean(), (1 - _TUMOUR_PREVALENCE) / (1 - tumour.mean())
+    )
+    calibration = LogisticRegression().fit(unseen[:, None], views.tumour, (prior / counts)[patch])
     return np.linalg.solve(square, product) * calibration.coef_[0], calibration.intercept_[0]
+
+
+def _within_centres(values: Array, centre: Array, weight: Array) -> Array:
+    """Less a share of each centre's mean.
+
+    Nearly every benign patch is from Karolinska, so looking foreign would otherwise count as
+    evidence of cancer. The rest stays, because Radboud's patches are tumour and nothing else.
+    """
+    adjusted = values.copy()
+    for name in np.unique(centre):
+        rows = centre == name
+        adjusted[rows] -= _CENTRE_SHARE * np.average(values[rows], 0, weight[rows])
+    return adjusted

@@ -5,10 +5,7 @@ from functools import cached_property
 from pathlib import Path
 
 from caselight.models.attention import KIND, QUESTION, SlideModel, slides_input
-from caselight.models.contract import (
-    Card,
-    Provenance,
-)
+from caselight.models.contract import Card, Provenance
 from caselight.models.sources import SlideBag
 from caselight.pathology.bag import Tiling
 from caselight.pathology.mil import AttentionModel, load_attention_model
@@ -56,9 +53,11 @@ def _card(measured: dict[str, float]) -> Card:
         performance=(
             "Five-fold cross-validation by slide. Slide AUC {slide_auc:.2f} "
             "(Karolinska alone {slide_auc_karolinska:.2f}); patch AUC {patch_auc:.2f} "
-            "(Karolinska alone {patch_auc_karolinska:.2f}). With tumour mixed into benign "
+            "(Karolinska alone {patch_auc_karolinska:.2f}, or {varied_auc_karolinska:.2f} "
+            "restained and rescaled). With tumour mixed into benign "
             "Karolinska bags at one patch in ten, bag AUC {mixed_auc_karolinska:.2f}. "
-            "On Zurich's patches, when trained without them, patch AUC {zurich_auc:.2f}. "
+            "On Zurich's patches, when trained without them, patch AUC {zurich_auc:.2f}, "
+            "and {zurich_benign_over_half:.0%} of the benign ones had evidence over 0.5. "
             "The score was over 0.5 for {cancer_slides_over_half:.0%} of cancer slides and "
             "{benign_slides_over_half:.0%} of benign ones."
         ).format(**measured),
@@ -70,7 +69,8 @@ def _card(measured: dict[str, float]) -> Card:
             "a real slide, and every Radboud slide is cancer, so Karolinska alone is the fairer "
             "figure. PANDA names no patients, so one patient may be on both sides of a split, and "
             "its patch labels come from machine-made masks. The features and the training "
-            "settings were chosen on the same folds. Untested on prostatectomies, frozen "
+            "settings were chosen on the same folds. Benign tissue from other laboratories "
+            "scores higher than Karolinska's. Untested on prostatectomies, frozen "
             "sections, treated tissue and mimics such as atrophy or PIN."
         ),
     )

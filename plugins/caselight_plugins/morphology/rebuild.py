@@ -45,10 +45,11 @@ def cross_validate(views: Views, random: np.random.Generator) -> dict[str, float
     slides, mixed, attention_aucs = [], [], []
     for index in range(-1, FOLDS):
         print(f"Validating {index + 2} of {FOLDS + 1}", flush=True)
-        weights, unseen = fit(views.rows(fold != index), random), views.plain & (fold == index)
+        weights, unseen = fit(views.rows(fold != index), random), fold == index
         evidence[unseen] = logistic(attend(weights, views.features[unseen])[2])
         if index < 0:
             continue
+        unseen &= views.plain
         for slide in np.unique(views.slide[unseen]):
             bag = views.rows(unseen & (views.slide == slide))
             score = logistic(attend(weights, bag.features)[0])
@@ -60,7 +61,7 @@ def cross_validate(views: Views, random: np.random.Generator) -> dict[str, float
 
     cancer, score, from_karolinska = (np.array(column) for column in zip(*slides, strict=True))
     has_tumour, mixed_score, top_is_tumour = np.array(mixed).T
-    panda = views.plain & ~zurich
+    panda, varied = views.plain & ~zurich, ~views.plain & karolinska
 
     def patch_auc(rows: Array) -> float:
         return _auc(views.tumour[rows & views.plain], evidence[rows & views.plain])
@@ -74,8 +75,10 @@ def cross_validate(views: Views, random: np.random.Generator) -> dict[str, float
         "slide_auc_karolinska": _auc(cancer[from_karolinska], score[from_karolinska]),
         "patch_auc": patch_auc(panda),
         "patch_auc_karolinska": patch_auc(karolinska),
+        "varied_auc_karolinska": _auc(views.tumour[varied], evidence[varied]),
         "attention_auc_karolinska": _mean(np.array(attention_aucs)),
         "zurich_auc": patch_auc(zurich),
+        "zurich_benign_over_half": _mean(evidence[views.plain & zurich & ~views.tumour] > 0.5),
         "mixed_auc_karolinska": _auc(has_tumour, mixed_score),
         "mixed_top_is_tumour": _mean(top_is_tumour[has_tumour == 1]),
         "benign_patches_over_half": _mean(evidence[panda & ~views.tumour] > 0.5),
