@@ -5,6 +5,7 @@ import io
 import json
 import re
 import shutil
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -148,5 +149,12 @@ def _cause(error: Exception) -> str:
 
 
 def _sha256(path: Path) -> str:
+    status = path.stat()
+    return _sha256_once(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+@cache
+def _sha256_once(path: Path, *_version: int) -> str:
+    """The weights are checked for every specimen, and hashing them outlasts a small one."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

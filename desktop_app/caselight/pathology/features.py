@@ -21,7 +21,7 @@ from caselight.runtime.errors import InputError
 from caselight.runtime.fingerprint import fingerprint
 from caselight.runtime.progress import SILENT, Progress
 
-VERSION = 1
+VERSION = 2
 """Raise it whenever the same slide would give other tiles or features."""
 _FIRST_ROUND_TILES = 32
 _PUBLISH_EVERY_S = 1.0

@@ -1,16 +1,18 @@
 """Tiles as a table, and patches as pictures."""
 
 from collections.abc import Mapping, Sequence
-from itertools import groupby
+from functools import partial
+from itertools import count
 from pathlib import Path
 
 from PIL import Image, PngImagePlugin
 
 from caselight.pathology.bag import Attention, Tile
 from caselight.pathology.slide_file import EXPORT_MARK, SlideFile
-from caselight.pathology.slides import open_slide
+from caselight.pathology.slides import Slide, open_slide
 from caselight.runtime.arrays import Array
 from caselight.runtime.files import atomic_path
+from caselight.runtime.parallel import thread_map
 from caselight.runtime.progress import SILENT, Progress
 
 
@@ -46,13 +48,18 @@ def write_patches(
     patches: Mapping[Path, Tile], slides: Sequence[SlideFile], progress: Progress = SILENT
 ) -> None:
     """Each tile at full resolution, in display colours."""
+    written = count()
+
+    def write(slide: Slide, path: Path) -> None:
+        progress.update(next(written) / len(patches), "Writing patches")
+        tile = patches[path]
+        write_picture(slide.read(tile.x, tile.y, tile.size, tile.size), path)
+
     files = {slide.id: slide for slide in slides}
-    by_slide = sorted(patches.items(), key=lambda patch: patch[1].slide)
-    for slide_id, group in groupby(enumerate(by_slide), lambda patch: patch[1][1].slide):
+    for slide_id in dict.fromkeys(tile.slide for tile in patches.values()):
         with open_slide(files[slide_id]) as slide:
-            for done, (path, tile) in group:
-                progress.update(done / len(patches), "Writing patches")
-                write_picture(slide.read(tile.x, tile.y, tile.size, tile.size), path)
+            paths = [path for path, tile in patches.items() if tile.slide == slide_id]
+            thread_map(partial(write, slide), paths)
 
 
 def write_picture(pixels: Array, path: Path) -> None:
