@@ -71,14 +71,6 @@ def test_another_frame_of_reference_is_refused_naming_both(mapping):
         mapping(region, replace(CT, frame_of_reference="4.5.6"))
 
 
-@pytest.mark.parametrize("near", [None, Box((-45, -30, -45), (0, 15, 15))])
-def test_a_transform_joins_two_frames(near):
-    region = ball(replace(CT, frame_of_reference="1.2.3"))
-    target = replace(CT, frame_of_reference="4.5.6")
-    moved = onto_grid(region, target, sitk.TranslationTransform(3, (20, 5, 12)), near)
-    assert moved == ball(target, (-19.8, -4.7, -11.6))
-
-
 @given(seeds, seeds)
 def test_boolean_edits_agree_with_whole_arrays(first_seed, second_seed):
     grid = Grid((6, 9, 9))

@@ -8,8 +8,8 @@ from caselight.contours.region import Region
 from caselight.imaging.geometry import Box, Grid
 from caselight.imaging.loading import load_image
 from caselight.imaging.volume import Volume
-from caselight.registration.register import default_box, register
-from caselight.registration.result import Metric, RegistrationSettings
+from caselight.registration.register import register
+from caselight.registration.result import Metric, RegistrationSettings, default_box
 from caselight.runtime.errors import CancelledError, InputError
 from caselight.runtime.progress import Progress
 from tests.registration.phantom import (

@@ -6,10 +6,14 @@ from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QComboBox, QDoubleSpinBox, QLineEdit, QToolButton
 from pytest import approx
 
+from caselight.contours.brush import stroke
 from caselight.contours.cleanup import parts
-from caselight.contours.structure import Role
+from caselight.contours.edits import subtract, union
+from caselight.contours.structure import Role, Structure
 from caselight.rendering.planes import Orientation
+from caselight.review.importing import Imported, with_contours
 from caselight.review.structuring import refined
+from caselight.ui.panels.case_tree.menus import rename_subject
 from tests.ui.contouring import (
     BLADDER,
     BONE,
@@ -210,6 +214,40 @@ def test_find_all_lesions_then_margins_combinations_and_surfaces(user, tmp_path)
     user.drag(surfaces, [QPoint(x, 100) for x in (20, 180, 334)])
     assert surfaces.plane.letters[:2] == ("L", "R")
     assert column_of(surfaces, node) > surfaces.width() / 2
+
+
+def test_filling_smoothing_hiding_and_naming(user, tmp_path):
+    opened(user, write_balls(tmp_path))
+    point, centre = user.workbench.time_point, np.array(TUMOUR[0])
+    grid = user.case.anatomy(point).grid
+    ball, cavity = (stroke(grid, centre, centre, radius_mm) for radius_mm in (14, 4))
+    above, aside = centre + np.array((0, 0, 30)), centre + np.array((22, 0, 0))
+    shaft = stroke(grid, centre + np.array((8, 0, 0)), above + np.array((8, 0, 0)), 1.5)
+    spike = stroke(grid, centre + np.array((12, 0, 0)), aside, 0.5)
+    rough = union(subtract(subtract(ball, cavity), shaft), spike)
+    twins = (Structure("GTV", region, time_point_id=point.id) for region in (rough, cavity))
+    imported = Imported(tuple(twins))
+    user.workbench.edit("importing", with_contours(user.case, imported))
+    assert [s.name for s in user.case.structures] == ["GTV", "GTV^2"]
+    assert with_contours(user.case, imported) is user.case
+
+    click_row(user, point, "GTV")
+    assert rough.holds(user.pane().content.crosshair_mm), "The crosshair avoids the hollow."
+    menu(user, "Contour", "Fill cavities")
+    assert named(user, "GTV").region == union(rough, cavity)
+    menu(user, "Contour", "Fill holes in each slice")
+    filled = named(user, "GTV").region
+    assert filled.holds(centre + np.array((8, 0, 4))) and filled.holds(aside)
+    menu(user, "Contour", "Smooth")
+    smoothed = named(user, "GTV").region
+    assert not smoothed.holds(aside) and smoothed.volume_ml == approx(filled.volume_ml, rel=0.01)
+    user.hover(user.pane(), user.pane().screen_position(centre))
+    assert user.window.status.readout.text().endswith("GTV, GTV^2")
+
+    click_row(user, point, "GTV^2", "Show only this one")
+    assert [s.name for s in user.pane().content.structures] == ["GTV^2"]
+    rename_subject(user.workbench, named(user, "GTV^2"), "gtv")
+    assert "Another structure is named gtv" in user.notice and named(user, "GTV^2")
 
 
 def column_of(surfaces, structure):

@@ -168,6 +168,13 @@ def test_contouring_on_a_planning_ct_and_exchanging_the_result(user, tmp_path):
     assert tumour.region.centroid_mm == approx(there, abs=1)
     assert tumour.region.volume_ml == approx(ball_ml(TUMOUR[1]), rel=0.1)
 
+    click_row(user, planning, "GTVp", "Copy through the registration to", staging.name)
+    copy = named(user, "GTVp", staging)
+    assert copy.propagated and copy.region.centroid_mm == approx(TUMOUR[0], abs=1)
+    assert copy.region.volume_ml == approx(tumour.region.volume_ml, rel=0.01)
+    user.press("Ctrl+Z")
+    click_row(user, planning, "GTVp")
+
     user.press("E")
     settings = options(user)
     pick(user, settings.limit, "SUV range")

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 import SimpleITK as sitk
-from PySide6.QtWidgets import QFileDialog, QListWidget
+from PySide6.QtWidgets import QDialog, QFileDialog, QListWidget
 
 from caselight.cases.file import read_case
 from caselight.ui.application import NamelessFormatter
@@ -179,6 +179,22 @@ def test_a_folder_dropped_again_does_not_bring_back_an_edited_contour(user, tmp_
     assert [structure.name for structure in user.case.structures] == ["GTVp"]
     user.click_button("Add them too")
     assert len(user.case.structures) == 2
+
+
+def test_a_recent_case_comes_back_with_the_panels_at_their_size(user, tmp_path):
+    open_study(user, write_study(tmp_path))
+    size = user.panel("Measurements").size()
+    for _ in range(2):
+        user.press("Ctrl+W")
+        user.choose("File", "Open a recent case", "P1")
+        user.focus()
+        user.settle()
+        assert user.case.timeline and user.panel("Measurements").size() == size
+    user.workbench.is_blinded = True
+    user.press("Ctrl+P")
+    assert "scores that are hidden" in user.notice
+    user.press("?")
+    assert "Interpolate between slices" in user.text_in(user.window.findChild(QDialog))
 
 
 def test_the_log_says_where_an_error_arose_but_not_whose_file_it_was(tmp_path):

@@ -97,8 +97,8 @@ def test_percist_compares_the_hottest_of_each_scan_and_minds_the_others():
         ({}, {"uptake_minutes": None}, "Uptake times within 15 min"),
         ({}, {"uptake_minutes": 49}, "Uptake times of 50 min or more"),
         ({}, {"liver": None}, "Liver sphere placed"),
-        ({}, {"liver": (2.31, 0.2)}, "Liver within 20% and 0.3 SUL"),
-        ({"liver": (1, 0.1)}, {"liver": (0.79, 0.1)}, "Liver within 20% and 0.3 SUL"),
+        ({}, {"liver": (2.31, 0.2)}, "Liver within 20 % and 0.3 SUL"),
+        ({"liver": (1, 0.1)}, {"liver": (0.79, 0.1)}, "Liver within 20 % and 0.3 SUL"),
         ({"liver": (6, 0.51)}, {"liver": (6, 0.2)}, "Measurable at baseline"),
         (
             {},
@@ -118,7 +118,9 @@ def test_a_failed_check_withholds_percist_but_not_eortc(first, second, check):
 def test_advice_is_shown_but_withholds_nothing():
     found = assess(scan(0, lesion()), scan(90, lesion(5), uptake_minutes=75, dose_mbq=400))[PERCIST]
     assert found.category.label == "Partial metabolic response"
-    assert "Injected activity within 20%" in [each.name for each in found.checks if not each.passed]
+    assert "Injected activity within 20 %" in [
+        each.name for each in found.checks if not each.passed
+    ]
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """What an exported RTSTRUCT and SEG share: the patient, the study and the images referred to."""
 
 import re
+import warnings
 from collections.abc import Sequence
 from datetime import datetime
 from importlib.metadata import version
@@ -60,7 +61,8 @@ def new_instance(headers: Sequence[Dataset], grid: Grid, sop_class: UID, modalit
     )
     for keyword in (*_COPIED_OR_EMPTY, *filter(source.get, _COPIED_IF_PRESENT)):
         # As text, so that a name is encoded anew in this file's character set.
-        text = str(source.get(keyword) or "")
+        with warnings.catch_warnings(action="ignore"):  # Of what is about to be repaired.
+            text = str(source.get(keyword) or "")
         setattr(dataset, keyword, _repaired(dictionary_VR(keyword), text))
     if dataset.PatientSex not in ("M", "F", "O"):
         dataset.PatientSex = ""

@@ -1,17 +1,13 @@
 """A region on another grid: by fractional occupancy to measure it, or binary to edit it."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from caselight.contours.region import Region
-from caselight.imaging.geometry import Box, Grid, Index, as_index
+from caselight.imaging.geometry import Grid, Index, as_index
 from caselight.runtime.arrays import Array
 from caselight.runtime.errors import InputError
-
-if TYPE_CHECKING:
-    import SimpleITK as sitk
 
 # Headers round positions, so lattices this close (in voxels) are one lattice.
 _COINCIDENT = 0.01
@@ -66,19 +62,10 @@ def occupancy(region: Region, grid: Grid) -> Occupancy:
     return Occupancy(grid, start, fractions)
 
 
-def onto_grid(
-    region: Region, grid: Grid, transform: "sitk.Transform | None" = None, near: Box | None = None
-) -> Region:
-    """The voxels of ``grid`` whose centres lie in the region.
-
-    ``transform`` maps the grid's points to the region's. ``near`` says where the result can lie.
-    """
+def onto_grid(region: Region, grid: Grid) -> Region:
+    """The voxels of ``grid`` whose centres lie in the region."""
     if region.is_empty:
         return Region.empty(grid)
-    if transform is not None:
-        from caselight.contours.warping import warped
-
-        return warped(region, grid, transform, near)
     require_same_frame(region.grid.frame_of_reference, grid.frame_of_reference)
     if (same := _on_same_lattice(region, grid)) is not None:
         return same

@@ -1,7 +1,6 @@
 """Structures as a DICOM RT Structure Set. Reached through ``exchange.write_rtstruct``."""
 
 from collections.abc import Iterator, Sequence
-from copy import deepcopy
 
 import numpy as np
 from pydicom import Dataset
@@ -86,7 +85,7 @@ def _contours(region: Region, references: dict[int, Dataset]) -> Iterator[Datase
             points = region.grid.to_patient(np.insert(outline + region.start[1:], 0, level, axis=1))
             contour = item(ContourGeometricType="CLOSED_PLANAR", NumberOfContourPoints=len(points))
             if level in references:
-                contour.ContourImageSequence = [deepcopy(references[level])]
+                contour.ContourImageSequence = [references[level]]
             _set_contour_data(contour, "\\".join(map(repr, points.round(4).ravel().tolist())))
             yield contour
 

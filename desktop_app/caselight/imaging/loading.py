@@ -80,7 +80,10 @@ def slice_headers(series: Series) -> list[pydicom.Dataset]:
     """
     _usable_grid(series)
     if not series.is_dicom:
-        raise InputError(f"{series.label} is not DICOM, so DICOM contours cannot refer to it.")
+        raise InputError(
+            f"{series.label} is not DICOM. An RTSTRUCT or SEG refers to the slices that it was "
+            "drawn on, so give their DICOM folder as the image, or write a label map (.seg.nrrd)."
+        )
     with Sources() as sources:
         files = (checked_bytes(series, number, sources) for number in range(len(series.files)))
         return [pydicom.dcmread(io.BytesIO(f), stop_before_pixels=True, force=True) for f in files]

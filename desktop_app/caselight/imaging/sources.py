@@ -79,7 +79,7 @@ def reading(path: Path) -> Iterator[None]:
     try:
         yield
     except FileNotFoundError as error:
-        raise SourceMissingError(f"{path} is missing. Point to where it is now.") from error
+        raise SourceMissingError(f"{path} is missing. Its folder may have moved.") from error
     except READ_ERRORS as error:
         raise InputError(f"{path} cannot be read: {cause_of(error)}.") from error
 

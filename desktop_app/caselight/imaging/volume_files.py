@@ -67,6 +67,7 @@ def read_voxels(path: Path) -> tuple[Array, Grid]:
 
 def write_volume(volume: Volume, path: Path) -> None:
     """NRRD and MetaImage keep a sheared grid. NIfTI readers do not, so it is squared first."""
+    import imagecodecs
     import SimpleITK as sitk
 
     from caselight.imaging.itk import to_itk
@@ -83,9 +84,13 @@ def write_volume(volume: Volume, path: Path) -> None:
     with atomic_path(path) as scratch:
         try:
             image = to_itk(volume.voxels, volume.grid)
-            sitk.WriteImage(image, str(scratch), useCompression=True, compressionLevel=1)
+            plain = scratch.with_name(scratch.name.removesuffix(".gz"))
+            sitk.WriteImage(image, str(plain), useCompression=True, compressionLevel=1)
         except RuntimeError as error:
             raise InputError(f"{path} cannot be written.") from error
+        if plain != scratch:
+            # By libdeflate, which is three times as fast as ITK's zlib.
+            scratch.write_bytes(imagecodecs.gzip_encode(plain.read_bytes(), level=1))
 
 
 def _squared(grid: Grid) -> Grid:

@@ -1,13 +1,10 @@
 """Rigid, then cubic B-spline registration of two scans inside a cuboid."""
 
 import time
-from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 
-from caselight.contours.region import Region
-from caselight.imaging.geometry import Box
 from caselight.imaging.volume import Volume
 from caselight.registration import kernels
 from caselight.registration.bspline import fit_spline
@@ -22,18 +19,9 @@ from caselight.registration.verdict import measure, reason_for_failure
 from caselight.runtime.errors import InputError
 from caselight.runtime.progress import SILENT, Progress
 
-BOX_MARGIN_MM = 70.0
 FEWEST_SLICES = 4
 # Level, points and most steps. The last is needed only where no deformation follows.
 RIGID_STAGES = ((2, 3000, 15), (1, 5000, 10), (0, 20_000, 15))
-
-
-def default_box(regions: Iterable[Region]) -> Box:
-    """The cuboid around the GTVs, with room for the bones that hold the match in place."""
-    corners = [region.mask_grid.corners_mm for region in regions if not region.is_empty]
-    if not corners:
-        raise InputError("There is no contour to place the cuboid around.")
-    return Box.around(np.concatenate(corners), BOX_MARGIN_MM)
 
 
 def register(

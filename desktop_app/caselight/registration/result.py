@@ -1,5 +1,6 @@
 """What to ask of a registration, and what comes back. Both are stored in case files."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
+from caselight.contours.region import Region
 from caselight.imaging.geometry import Box, Vector
 from caselight.registration.transforms import Rigid, Spline
 from caselight.runtime.arrays import Array
@@ -15,6 +17,15 @@ from caselight.runtime.fingerprint import fingerprint
 
 if TYPE_CHECKING:
     import SimpleITK as sitk
+
+
+BOX_MARGIN_MM = 70.0
+
+
+def default_box(regions: Iterable[Region]) -> Box | None:
+    """The cuboid around the GTVs, with room for the bones that hold the match in place."""
+    corners = [region.mask_grid.corners_mm for region in regions if not region.is_empty]
+    return Box.around(np.concatenate(corners), BOX_MARGIN_MM) if corners else None
 
 
 class Metric(StrEnum):

@@ -3,30 +3,52 @@
 Warping changes volume and SUV, so what is measured on these must be labelled as warped.
 """
 
-from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
-import SimpleITK as sitk
 from scipy import ndimage
 
+from caselight.contours.mapping import part_of
 from caselight.contours.region import Region
 from caselight.imaging.geometry import Box, Grid
-from caselight.imaging.itk import itk_geometry
-from caselight.imaging.resampling import resample
+from caselight.imaging.resampling import carried_by, resample
 from caselight.imaging.volume import Volume
 from caselight.registration.intensities import AIR_HU, IntensityScale, Kind
 from caselight.registration.result import Registration
-from caselight.registration.transforms import grid_over
 from caselight.runtime.arrays import Array
 
 _SAMPLES_PER_CELL = 6
-_MOST_FIELD_POINTS = 3_000_000
 _PROBES = 2000
+# What a measurement sees beyond its region: a 1 mL sphere, and a cubic spline's reach past that.
+_NEAR_MM, _NEAR_VOXELS = 12, 13
 
 
 def volume_to_fixed(volume: Volume, registration: Registration, grid: Grid) -> Volume:
     """An image of the moving frame on a grid of the fixed frame, interpolated linearly."""
     return _warped(volume, registration, grid, inverse=False)
+
+
+def as_stored(warped: Volume, source: Volume) -> Volume:
+    """For a file: whole numbers again where the scanner gave them, at a third of the size."""
+    if source.voxels.dtype.kind == "f":
+        return warped
+    whole = np.empty(warped.grid.shape, source.voxels.dtype)
+    return replace(warped, voxels=np.rint(warped.voxels, out=whole, casting="unsafe"))
+
+
+def volume_near(volume: Volume, registration: Registration, grid: Grid, region: Region) -> Volume:
+    """As ``volume_to_fixed``, but true only around a region of the fixed frame, and zero beyond.
+
+    The grid stays whole, because radiomics centres its own grid on it.
+    """
+    # Pages of zeros that are never touched take no memory.
+    voxels = np.zeros(grid.shape, np.float32)
+    if not region.is_empty:
+        near = Box.around(region.mask_grid.corners_mm, _NEAR_MM)
+        window = grid.window_around(near.corners_mm, _NEAR_VOXELS)
+        if part := part_of(grid, window):
+            voxels[window] = volume_to_fixed(volume, registration, part[1]).voxels
+    return replace(volume, voxels=voxels, grid=grid)
 
 
 def volume_to_moving(volume: Volume, registration: Registration, grid: Grid) -> Volume:
@@ -54,7 +76,7 @@ def region_to_moving(region: Region, registration: Registration, grid: Grid) -> 
 def _warped(volume: Volume, registration: Registration, grid: Grid, inverse: bool) -> Volume:
     # A CT from a file with no units must still be surrounded by air, not by water.
     outside = AIR_HU if IntensityScale.of(volume).kind == Kind.CT else None
-    return resample(volume, grid, _tabulated(registration, grid, inverse), outside)
+    return _resampled(volume, registration, grid, inverse, outside)
 
 
 def _carried(
@@ -73,8 +95,7 @@ def _carried(
     if (stop <= 0).any() or (start >= grid.shape).any():
         return Region.empty(grid)
     part = grid.crop(start, stop - start)
-    transform = _tabulated(registration, part, inverse)
-    depth = resample(_depth(region, grid), part, transform, outside=0).voxels
+    depth = _resampled(_depth(region, grid), registration, part, inverse, outside=0).voxels
     inside = depth[depth > 0]
     count = min(max(round(region.volume_ml * growth / grid.voxel_ml), 1), len(inside))
     if not count:
@@ -106,32 +127,15 @@ def _probes(region: Region) -> Array:
     return region.mask_grid.to_patient(np.transpose(np.unravel_index(chosen, region.mask.shape)))
 
 
-def _tabulated(registration: Registration, grid: Grid, inverse: bool) -> sitk.Transform:
-    """The map over a grid as a displacement field.
-
-    ITK cannot invert a B-spline, and resamples several times faster through a field.
-    """
+def _resampled(
+    volume: Volume, registration: Registration, grid: Grid, inverse: bool, outside: float | None
+) -> Volume:
     if not registration.spline:
-        return registration.transform().GetInverse() if inverse else registration.transform()
+        rigid = registration.transform()
+        return resample(volume, grid, rigid.GetInverse() if inverse else rigid, outside)
+    # ITK cannot invert a B-spline, and is several times slower through a displacement field.
+    from caselight.registration.deforming import Deformation
+
     mapping = registration.to_fixed if inverse else registration.to_moving
-    return _displacement_field(
-        mapping, grid.box, registration.spline.spacing_mm / _SAMPLES_PER_CELL
-    )
-
-
-def _displacement_field(
-    mapping: Callable[[Array], Array], box: Box, step_mm: float
-) -> sitk.Transform:
-    widest_mm = float(np.prod(np.subtract(box.high_mm, box.low_mm)) / _MOST_FIELD_POINTS) ** (1 / 3)
-    lattice = grid_over(box, max(step_mm, widest_mm))
-    shape = lattice.shape
-    shifts = np.empty((*shape, 3))
-    for planes in np.array_split(np.arange(shape[0]), min(shape[0], 1 + shifts.size // 90_000)):
-        indices = np.meshgrid(planes, *map(np.arange, shape[1:]), indexing="ij")
-        points = lattice.to_patient(np.stack(indices, -1))
-        shifts[planes] = mapping(points) - points
-    field = sitk.GetImageFromArray(shifts, isVector=True)
-    origin, spacing, _ = itk_geometry(lattice)
-    field.SetOrigin(origin)
-    field.SetSpacing(spacing)
-    return sitk.DisplacementFieldTransform(field)
+    step_mm = registration.spline.spacing_mm / _SAMPLES_PER_CELL
+    return carried_by(Deformation(mapping, volume.grid, grid, step_mm), volume, grid, outside)

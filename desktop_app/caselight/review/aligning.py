@@ -11,7 +11,7 @@ from caselight.contours.structure import Role, Structure
 from caselight.imaging.geometry import Box, Grid, Vector, as_vector
 from caselight.imaging.series import Series
 from caselight.imaging.volume import Volume
-from caselight.registration.result import Registration, RegistrationSettings
+from caselight.registration.result import Registration, RegistrationSettings, default_box
 from caselight.review.images import volume_task
 from caselight.review.results import Task
 from caselight.runtime.errors import InputError, MissingError
@@ -30,11 +30,8 @@ def matching_series(case: Case, point: TimePoint) -> tuple[Series, Series]:
 
 def box_around_tumour(case: Case) -> Box | None:
     """The cuboid around the first time point's primary tumour, if that is drawn."""
-    from caselight.registration.register import default_box
-
     structures = case.structures_at(case.timeline[0])
-    regions = [s.region for s in structures if s.role == Role.PRIMARY and not s.region.is_empty]
-    return default_box(regions) if regions else None
+    return default_box(s.region for s in structures if s.role == Role.PRIMARY)
 
 
 def alignment_task(
@@ -92,6 +89,11 @@ def usable_grid(series: Series) -> Grid:
     return series.grid
 
 
+def is_small(region: Region) -> bool:
+    """Work on a larger one, such as the body, would hold up the interactive worker."""
+    return region.mask.size < 4_000_000
+
+
 def warped_region_task(region: Region, registration: Registration, grid: Grid) -> Task[Region]:
     """A later time point's region on a grid of the first."""
 
@@ -101,7 +103,7 @@ def warped_region_task(region: Region, registration: Registration, grid: Grid) -
         return region_to_fixed(region, registration, grid)
 
     reads = "warped region", region, registration, grid
-    return Task("Warping a contour", reads, warp, interactive=True)
+    return Task("Warping a contour", reads, warp, interactive=is_small(region))
 
 
 def warped_volume_task(series: Series, registration: Registration, grid: Grid) -> Task[Volume]:

@@ -2,18 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, count
 from pathlib import Path
 
 from caselight.cases.case import Case
 from caselight.cases.records import TimePoint
 from caselight.contours.mapping import require_same_frame
+from caselight.contours.naming import least_used_colour
 from caselight.contours.structure import Structure
 from caselight.imaging.index import StructureFile
 from caselight.imaging.series import Series
 from caselight.imaging.sources import on_disk
 from caselight.review.aligning import contouring_grid, propagated, registration_of, usable_grid
 from caselight.review.findings import Findings
-from caselight.review.structuring import joined_by_name
+from caselight.review.structuring import is_free, joined_by_name
 from caselight.runtime.errors import InputError, MissingError
 from caselight.runtime.progress import SILENT, Progress
 
@@ -53,13 +55,21 @@ def imported_contours(
 
 
 def with_contours(case: Case, imported: Imported) -> Case:
-    """The same name at another time point is the same lesion. A repeat import adds nothing."""
+    """The same name at another time point is the same lesion. A repeat import adds nothing.
+
+    A second structure of one name on one scan gets a number, and a colour of its own.
+    """
     for new in imported.structures:
-        point = case.time_point(new.time_point_id)
-        if point is None or any(
-            s.region == new.region and s.name == new.name for s in case.structures_at(point)
-        ):
+        if (point := case.time_point(new.time_point_id)) is None:
             continue
+        drawn = [s for s in case.structures_at(point) if not is_free(s)]
+        held = {s.name.casefold(): s for s in drawn}
+        names = chain([new.name], (f"{new.name}^{number}" for number in count(2)))
+        name = next(n for n in names if held.get(n.casefold(), new).region == new.region)
+        if name.casefold() in held:
+            continue
+        if name != new.name:
+            new = replace(new, name=name, colour=least_used_colour(s.colour for s in drawn))
         case = case.put(joined_by_name(case, new))
     return case
 

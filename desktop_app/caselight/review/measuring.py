@@ -20,6 +20,7 @@ from caselight.radiomics.settings import RadiomicsSettings, settings_for
 from caselight.registration.result import Registration
 from caselight.review.aligning import (
     contouring_grid,
+    is_small,
     registration_of,
     usable_grid,
     warped_region_task,
@@ -43,22 +44,24 @@ def quantities_task(
     candidates = (case.anatomy(point), Units.HU), (case.pet(point), Units.SUV)
     images = [series for series, units in candidates if series and series.units == units]
 
-    def measure(_: Progress, region: Region, *volumes: Volume) -> dict[str, float]:
+    is_quick = is_small(structure.region)
+
+    def measure(progress: Progress, region: Region, *volumes: Volume) -> dict[str, float]:
         from caselight.uptake.measurements import quantities_of
 
         by_units = {volume.units: volume for volume in volumes}
-        return quantities_of(region, by_units.get(Units.HU), by_units.get(Units.SUV))
+        return quantities_of(region, by_units.get(Units.HU), by_units.get(Units.SUV), progress)
 
     def measure_native(progress: Progress, *volumes: Volume) -> dict[str, float]:
         return measure(progress, structure.region, *volumes)
 
-    needs = tuple(_image_task(case, point, series, in_first_frame) for series in images)
     if not in_first_frame:
         # One job rather than two, since the numbers follow every stroke.
-        reads = "quantities", structure.region
-        return Task("Measuring", reads, measure_native, needs, interactive=True)
+        reads, needs = ("quantities", structure.region), tuple(map(volume_task, images))
+        return Task("Measuring", reads, measure_native, needs, is_quick)
     warped = _region_task(case, structure, in_first_frame)
-    return Task("Measuring", ("quantities",), measure, (warped, *needs), interactive=True)
+    needs = tuple(_warped_image_task(case, point, series, warped) for series in images)
+    return Task("Measuring", ("quantities",), measure, (warped, *needs), is_quick)
 
 
 def features_task(
@@ -182,12 +185,15 @@ def _region_and_image(
 ) -> tuple[Task[Region], Task[Volume]]:
     point = _time_point_of(case, structure)
     region, series = _region_task(case, structure, in_first_frame), series_of(case, point, image)
-    if in_first_frame and tuple(settings.families) == (Family.ITK_SHAPE,):
-        # Shape reads the image's grid alone, so it need not wait for a whole scan to be warped.
+    if not in_first_frame:
+        return region, volume_task(series)
+    if tuple(settings.families) == (Family.ITK_SHAPE,):
+        # Shape reads the image's grid alone, so it waits for no voxels.
         grid = _first_grid(case, point, series)
         blank = Volume(np.broadcast_to(np.int16(0), grid.shape), grid, series.units)
         return region, Task("Measuring", ("blank", grid), lambda _: blank, interactive=True)
-    return region, _image_task(case, point, series, in_first_frame)
+    # A filter's reach has no bound.
+    return region, _warped_image_task(case, point, series, None if settings.filters else region)
 
 
 def _region_task(case: Case, structure: Structure, in_first_frame: bool) -> Task[Region]:
@@ -200,10 +206,23 @@ def _region_task(case: Case, structure: Structure, in_first_frame: bool) -> Task
     return Task("Measuring", ("region", region), lambda _: region, interactive=True)
 
 
-def _image_task(case: Case, point: TimePoint, series: Series, in_first_frame: bool) -> Task[Volume]:
-    if in_first_frame and (registration := registration_of(case, point)):
-        return warped_volume_task(series, registration, _first_grid(case, point, series))
-    return volume_task(series)
+def _warped_image_task(
+    case: Case, point: TimePoint, series: Series, near: Task[Region] | None
+) -> Task[Volume]:
+    """In the first scan's frame: all of it, or only what lies near a region."""
+    if (registration := registration_of(case, point)) is None:
+        return volume_task(series)
+    grid = _first_grid(case, point, series)
+    if near is None:
+        return warped_volume_task(series, registration, grid)
+
+    def warp(_: Progress, volume: Volume, region: Region) -> Volume:
+        from caselight.registration.warping import volume_near
+
+        return volume_near(volume, registration, grid, region)
+
+    reads, needs = ("warped near", registration, grid), (volume_task(series), near)
+    return Task(f"Warping {series.label}", reads, warp, needs, is_passing=True)
 
 
 def _first_grid(case: Case, point: TimePoint, series: Series) -> Grid:

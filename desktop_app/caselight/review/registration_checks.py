@@ -18,6 +18,7 @@ from caselight.review.aligning import (
     warped_region_task,
     warped_volume_task,
 )
+from caselight.review.images import volume_task
 from caselight.review.results import Results, Task
 from caselight.runtime.errors import MissingError
 from caselight.runtime.files import atomic_path, free_path
@@ -51,7 +52,9 @@ def checks_task(
             )
             for each in overlap:
                 # A lesion really changes between scans, so its overlap passes no judgement.
-                judged = replace(each, passed=None) if drawn[0].role.is_lesion else each
+                judged = (
+                    replace(each, passed=None, tolerance="") if drawn[0].role.is_lesion else each
+                )
                 found.append(replace(judged, name=f"{drawn[0].name}: {each.name}"))
         return found
 
@@ -73,6 +76,7 @@ def export_warped(case: Case, point: TimePoint, results: Results, parent: Path) 
     from caselight.contours.exchange import write_label_map
     from caselight.imaging.volume_files import write_volume
     from caselight.registration.checks import write_transform
+    from caselight.registration.warping import as_stored
 
     first, registration = case.timeline[0], registration_of(case, point)
     if registration is None:
@@ -91,6 +95,7 @@ def export_warped(case: Case, point: TimePoint, results: Results, parent: Path) 
             if series := pick(point):
                 like = usable_grid(pick(first) or case.contouring_series(first))
                 volume = results.get(warped_volume_task(series, registration, like))
+                volume = as_stored(volume, results.get(volume_task(series)))
                 write_volume(volume, folder / f"warped-{name}.nii.gz")
         if structures:
             write_label_map(folder / "warped-contours.seg.nrrd", structures, grid)

@@ -1,6 +1,7 @@
 """Making structures in a case, changing their shapes, and joining them across time points."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import lru_cache
 from itertools import product
@@ -29,6 +30,14 @@ def new_structure(case: Case, point: TimePoint, role: Role | None = None) -> Str
     name = next_name(role, (structure.name for structure in case.structures))
     colour = least_used_colour({s.lesion_id: s.colour for s in case.structures}.values())
     return Structure(name, Region.empty(contouring_grid(case, point)), role, colour, point.id)
+
+
+def foremost(structures: Iterable[Structure]) -> Structure:
+    """The one to look at first: the primary tumour, another lesion or a GTV, before any organ."""
+    return max(
+        structures,
+        key=lambda s: (s.role == Role.PRIMARY, s.role.is_lesion, "GTV" in s.name.upper()),
+    )
 
 
 def lesion_here(case: Case, point: TimePoint, lesion_id: str) -> Structure | None:
@@ -110,6 +119,13 @@ def with_lesion_changed(case: Case, lesion_id: str, **changes: object) -> Case:
     """A lesion has one name, role and colour at every time point."""
     same = (structure for structure in case.structures if structure.lesion_id == lesion_id)
     return case.put(*(replace(structure, **changes) for structure in same))  # type: ignore[arg-type]
+
+
+def namesake(case: Case, lesion_id: str, name: str) -> bool:
+    """Whether another structure has this name on a scan that the lesion is on."""
+    scans = {s.time_point_id for s in case.structures if s.lesion_id == lesion_id}
+    others = (s for s in case.structures if s.time_point_id in scans and s.lesion_id != lesion_id)
+    return any(s.name.casefold() == name.casefold() for s in others)
 
 
 def derived_name(case: Case, source: Structure, ending: str) -> str:

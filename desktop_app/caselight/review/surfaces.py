@@ -8,8 +8,8 @@ from caselight.contours.surface import Surface, surface_of
 from caselight.imaging.geometry import Grid
 from caselight.review.results import Task
 
-MOST_VOXELS = 400_000
-"""A larger structure, such as the body, is meshed on coarser voxels."""
+MOST_FACES = 60_000
+"""A structure with more voxel faces, such as the body or the bones, is meshed on coarser voxels."""
 
 
 def surface_task(region: Region) -> Task[Surface]:
@@ -17,10 +17,13 @@ def surface_task(region: Region) -> Task[Surface]:
 
 
 def _coarsened(region: Region) -> Region:
-    if region.voxel_count <= MOST_VOXELS:
+    padded = np.pad(region.mask, 1)
+    faces = np.array([np.count_nonzero(np.diff(padded, axis=axis)) for axis in range(3)])
+    if faces.sum() <= MOST_FACES:
         return region
     own = region.mask_grid
-    side_mm = (1000 * region.volume_ml / MOST_VOXELS) ** (1 / 3)
+    area_mm2 = (faces * 1000 * own.voxel_ml / own.spacing_mm).sum()
+    side_mm = np.sqrt(area_mm2 / MOST_FACES)
     strides = np.maximum(side_mm / np.array(own.spacing_mm), 1)
     shape, affine = np.ceil(own.shape / strides), own.affine * (*strides, 1)
     return onto_grid(region, Grid.from_affine(shape, affine, own.frame_of_reference))

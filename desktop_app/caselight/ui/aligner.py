@@ -31,7 +31,16 @@ def register_time_point(
     workbench.compute(alignment_task(workbench.case, point, settings), store)
 
 
-def register_unregistered(workbench: Workbench) -> None:
-    for point in workbench.case.timeline[1:]:
-        if workbench.case.alignment(point) is None:
-            register_time_point(workbench, point)
+def register_once_shown(workbench: Workbench) -> None:
+    """Register what is not yet, after the first pictures: they share its scan and its cores."""
+    document = workbench.document
+
+    def start(_: object) -> None:
+        if workbench.document is document and workbench.jobs.running:
+            return
+        workbench.results_arrived.disconnect(start)
+        for point in workbench.case.timeline[1:] if workbench.document is document else ():
+            if workbench.case.alignment(point) is None:
+                register_time_point(workbench, point)
+
+    workbench.results_arrived.connect(start)

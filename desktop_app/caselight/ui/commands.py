@@ -21,6 +21,8 @@ class Command:
     enabled: Callable[[], object] = lambda: True
     checked: Callable[[], bool] | None = None
     current_title: Callable[[], str] | None = None
+    starts_group: bool = False
+    """A line above it in its menu."""
 
 
 class CommandAction(QAction):

@@ -13,6 +13,7 @@ from caselight.cases.document import CaseDocument
 from caselight.review.findings import Findings, survey_for_case
 from caselight.review.importing import Imported, imported_contours, with_contours
 from caselight.review.opening import earlier_case, new_case_path, with_findings
+from caselight.review.structuring import foremost
 from caselight.review.wording import patient_text
 from caselight.runtime.progress import Progress
 from caselight.ui.dialogs.choices import choose_one, confirm, show_list
@@ -118,10 +119,10 @@ class Intake:
         def store(imported: Imported) -> None:
             if imported.structures:
                 workbench.edit("importing contours", with_contours(workbench.case, imported))
-                if workbench.structure is None:
-                    workbench.reveal_requested.emit(
-                        workbench.case.structure(imported.structures[0].id)
-                    )
+                point = workbench.time_point
+                here = workbench.case.structures_at(point) if point else ()
+                if workbench.structure is None and workbench.case.structures:
+                    workbench.reveal_requested.emit(foremost(here or workbench.case.structures))
 
         def finish(imported: Imported) -> None:
             # A folder dropped again must not bring back what was edited or deleted since.

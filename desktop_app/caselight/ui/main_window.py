@@ -15,10 +15,12 @@ from caselight.ui.hand_over.commands import napari_commands
 from caselight.ui.opener import Opener
 from caselight.ui.panel import Panel, Workspace
 from caselight.ui.parts import PLACES, WORKSPACES
-from caselight.ui.shell.case_commands import case_commands
+from caselight.ui.shell.case_commands import add_recent_cases, case_commands
 from caselight.ui.shell.docks import Docks
 from caselight.ui.shell.header import Header
-from caselight.ui.shell.menus import fill_menu_bar, show_shortcuts
+from caselight.ui.shell.help import show_about, show_shortcuts
+from caselight.ui.shell.idle_collection import IdleCollector
+from caselight.ui.shell.menus import fill_menu_bar
 from caselight.ui.shell.notices import NoticeBar
 from caselight.ui.shell.preferences import preferences
 from caselight.ui.shell.quitting import QuitGuard
@@ -56,7 +58,11 @@ class MainWindow(QMainWindow):
         self.docks = Docks(self, workbench, PLACES)
         self._add_commands()
         self._restore_layout()
+        collector = IdleCollector(workbench, self)
+        for panel in self.panels:
+            panel.refreshed.connect(collector.put_off)
         workbench.noticed.connect(self.notices.show_notice)
+        workbench.withdrawn.connect(self.notices.withdraw)
         workbench.changed.connect(self._show_case)
         workbench.edited.connect(self.notices.drop_complaint)
         workbench.switched.connect(self._show_new_case)
@@ -94,11 +100,10 @@ class MainWindow(QMainWindow):
         if not (self._quit_guard.may_quit() and self.opener.may_leave()):
             event.ignore()
             return
+        self.docks.note_sizes()
         self.hide()
-        self.docks.show_all_that_were_open()
         preferences().setValue("geometry", self.saveGeometry())
-        if self.docks.sized:
-            preferences().setValue("layout", self.saveState())
+        self.docks.store()
         self.workbench.close()
         for workspace in self.workspaces:
             workspace.release_canvases()
@@ -115,7 +120,8 @@ class MainWindow(QMainWindow):
             for number, workspace in enumerate(self.workspaces, 1)
         ]
         layout = [*self.docks.commands(), Command("Reset", self.docks.arrange, "View/Panels")]
-        shortcuts = Command("Shortcuts", lambda: show_shortcuts(self, self.commands), "Help", "?")
+        shortcuts = Command("Shortcuts", self._show_shortcuts, "Help", "?")
+        about = Command("About Caselight", partial(show_about, self), "Help")
         leave = Command("Quit", self.close, "File", "Ctrl+Q")
         first, *own, last = (
             [CommandAction(command, self) for command in group]
@@ -123,13 +129,14 @@ class MainWindow(QMainWindow):
                 switches,
                 *case_commands(self.workbench, self.opener),
                 napari_commands(self.workbench, lambda: self.workspace),
-                [*layout, shortcuts, leave],
+                [*layout, shortcuts, about, leave],
             )
         )
         groups = [first, *own, *(panel.command_actions for panel in self.panels), last]
         self.commands = [action for group in groups for action in group]
         self.addActions(self.commands)
         self.menus = fill_menu_bar(self.menuBar(), groups)
+        add_recent_cases(self.menus["File"], self.menus["File/Open a demo"], self.opener)
         for menu in self.menus.values():
             menu.aboutToShow.connect(self._sync_commands)
         self.header = Header(self.workbench, first)
@@ -143,15 +150,16 @@ class MainWindow(QMainWindow):
         for panel in self.panels:
             panel.refreshed.connect(partial(self._sync_commands_of, panel))
 
+    def _show_shortcuts(self) -> None:
+        own = {action for workspace in self.workspaces for action in workspace.command_actions}
+        show_shortcuts(self, (a for a in self.commands if a not in own), self.workspace)
+
     def _restore_layout(self) -> None:
-        stored = preferences()
-        if isinstance(geometry := stored.value("geometry"), QByteArray):
+        if isinstance(geometry := preferences().value("geometry"), QByteArray):
             self.restoreGeometry(geometry)
         else:
             self.resize(self.screen().availableSize().boundedTo(self.size() * 1.25))
-        if isinstance(layout := stored.value("layout"), QByteArray):
-            self.restoreState(layout)
-            self.docks.sized = set(PLACES)
+        self.docks.restore()
 
     def _is_current(self, workspace: Workspace) -> bool:
         return workspace is self.workspace

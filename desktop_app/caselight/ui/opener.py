@@ -12,12 +12,13 @@ from caselight.cases.file import SUFFIX
 from caselight.review.demo import DEMO_TITLES, demo_case
 from caselight.review.slide_exchange import ANNOTATION_SUFFIXES
 from caselight.runtime.errors import CaselightError
-from caselight.ui.aligner import register_unregistered
+from caselight.ui.aligner import register_once_shown
 from caselight.ui.dialogs.choices import confirm
 from caselight.ui.intake import Intake
 from caselight.ui.shell.preferences import remember_case
 from caselight.ui.workbench import Workbench
 from caselight.ui.workspaces.cohort.sources import StudyFiles
+from caselight.ui.workspaces.slides.feature_files import FEATURE_SUFFIXES, import_features
 from caselight.ui.workspaces.slides.files import import_annotations
 
 CASE_FILTER = f"Caselight case (*{SUFFIX})"
@@ -44,6 +45,8 @@ class Opener:
             return
         if study_files := StudyFiles.among(others):
             self._workbench.reveal_requested.emit(study_files)
+        elif others and all(path.suffix.lower() in FEATURE_SUFFIXES for path in others):
+            import_features(self._window, self._workbench, others)
         elif others and all(path.suffix.lower() in ANNOTATION_SUFFIXES for path in others):
             import_annotations(self._workbench, others)
         elif others:
@@ -55,7 +58,7 @@ class Opener:
     def open_demo(self, name: str = "anal") -> None:
         def show(path: Path) -> None:
             if self.open_case(path):
-                register_unregistered(self._workbench)
+                register_once_shown(self._workbench)
                 other = next(key for key in DEMO_TITLES if key != name)
                 self._workbench.tell(
                     "This patient is synthetic. Draw, type and explore: every step can be undone.",

@@ -83,6 +83,8 @@ class Workspace(Panel):
     """Fills the middle of the window. Its commands work only while it does."""
 
     needs_case: ClassVar[bool] = True
+    gestures: ClassVar[tuple[tuple[str, str], ...]] = ()
+    """What the mouse does here, and how, for the list of shortcuts."""
 
     def __init__(self, workbench: Workbench) -> None:
         super().__init__(workbench)

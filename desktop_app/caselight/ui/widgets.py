@@ -72,6 +72,9 @@ def literal(text: str) -> str:
 def button(text: str, on_click: Callable[[], object], role: str = "") -> QPushButton:
     widget = QPushButton(literal(text))
     widget.setProperty("role", role)
+    if role == "link":
+        widget.setAutoDefault(False)
+        widget.setCursor(Qt.CursorShape.PointingHandCursor)
     widget.clicked.connect(lambda: on_click())
     return widget
 

@@ -9,9 +9,10 @@ from PySide6.QtCore import QObject, Qt, Signal
 from caselight.cases.case import Case
 from caselight.cases.document import CaseDocument
 from caselight.cases.records import CaseSlide, TimePoint
-from caselight.contours.structure import Role, Structure
+from caselight.contours.structure import Structure
 from caselight.review.live import LiveResults
 from caselight.review.results import Immediate, Task
+from caselight.review.structuring import foremost
 from caselight.runtime.errors import CancelledError, CaselightError
 from caselight.runtime.jobs import Job, JobRunner, Result
 from caselight.runtime.progress import Progress
@@ -118,8 +119,8 @@ class Workbench(QObject):
             self.document.close()
         self.document, self.selection = document, Selection()
         if document:
-            lesions = sorted(document.case.structures, key=lambda s: s.role != Role.PRIMARY)
-            self.selection = Selection(lesion_id=lesions[0].lesion_id if lesions else "")
+            if structures := document.case.structures:
+                self.selection = Selection(lesion_id=foremost(structures).lesion_id)
             document.changed.connect(lambda: self.changed.emit())
         self.switched.emit()
         self.changed.emit()

@@ -58,6 +58,11 @@ class Figure:
     def relative_change(self) -> float:
         return round(self.follow_up / self.baseline - 1, 9) if self.baseline > 0 else nan
 
+    @property
+    def percent_text(self) -> str:
+        """With a decimal, so that a change just short of a limit does not read as the limit."""
+        return f"{100 * self.relative_change:+z.1f} %".replace("-", "−")
+
 
 @dataclass(frozen=True, slots=True)
 class Response:

@@ -5,27 +5,15 @@ from math import nan
 
 import numpy as np
 
-from caselight.contours.diameters import Diameters, diameters
+from caselight.contours.diameters import diameters
 from caselight.contours.mapping import Occupancy, occupancy
 from caselight.contours.region import Region
 from caselight.imaging.geometry import Vector, as_vector
 from caselight.imaging.volume import Units, Volume
 from caselight.runtime.arrays import Array
+from caselight.runtime.progress import SILENT, Progress
 from caselight.uptake.peak import peak_value
 from caselight.uptake.threshold import require_suv
-
-__all__ = [
-    "QUANTITIES",
-    "Diameters",
-    "Intensity",
-    "Quantity",
-    "Uptake",
-    "diameters",
-    "intensity_in",
-    "quantities_of",
-    "uptake_above",
-    "uptake_in",
-]
 
 METABOLIC_FRACTION = 0.41
 PSMA_THRESHOLD_SUV = 4.0
@@ -96,13 +84,15 @@ QUANTITIES = {
 
 
 def quantities_of(
-    region: Region, ct: Volume | None = None, pet: Volume | None = None
+    region: Region, ct: Volume | None = None, pet: Volume | None = None, progress: Progress = SILENT
 ) -> dict[str, float]:
     """Those of ``QUANTITIES`` that the images given allow, by name."""
     measured: dict[str, object] = {"": diameters(region)}
     if ct is not None and ct.units == Units.HU:
+        progress.update(0.3)
         measured[Units.HU] = intensity_in(region, ct)
     if pet is not None and pet.units == Units.SUV:
+        progress.update(0.8)
         measured[Units.SUV] = uptake_in(region, pet)
     return {"volume_ml": region.volume_ml} | {
         name: getattr(measured[quantity.needs], name.removeprefix("hu_"))
@@ -143,9 +133,10 @@ def uptake_in(region: Region, pet: Volume) -> Uptake:
         suv_mean=sample.mean,
         suv_peak=suv_peak,
         sul_peak=suv_peak * (pet.lean_mass_factor or nan),
-        metabolic_volume_ml=metabolic_ml,
+        # Rounding in the voxels' shares must not make a part exceed the whole.
+        metabolic_volume_ml=min(metabolic_ml, region.volume_ml),
         total_lesion_glycolysis=glycolysis,
-        psma_volume_ml=psma_ml,
+        psma_volume_ml=min(psma_ml, region.volume_ml),
         total_psma=total_psma,
         hottest_mm=as_vector(pet.grid.to_patient(hottest)),
     )

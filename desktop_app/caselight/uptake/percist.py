@@ -53,21 +53,21 @@ def _classify(comparison: Comparison, target: Figure, glycolysis: Figure) -> tup
         return Category.PMD, f"New: {names(new)}."
     if not comparison.follow_up.present:
         return Category.CMR, "Every lesion has resolved."
-    change = f"SULpeak changed by {target.relative_change:+.1%} ({target.change:+.2f})"
+    change = f"SULpeak changed by {target.percent_text} ({target.change:+z.2f})".replace("-", "−")
     if _moved(target, +1):
-        return Category.PMD, f"{change}: a rise of at least 30% and 0.8."
+        return Category.PMD, f"{change}: a rise of at least 30 % and 0.8."
     if glycolysis.relative_change >= GLYCOLYSIS_LIMIT:
-        return Category.PMD, f"Glycolysis rose by {glycolysis.relative_change:.0%}: at least 75%."
+        return Category.PMD, f"Glycolysis changed by {glycolysis.percent_text}: at least +75 %."
     if not _moved(target, -1):
-        return Category.SMD, f"{change}: short of 30% and 0.8."
+        return Category.SMD, f"{change}: short of 30 % and 0.8."
     rising = [
         lesion
         for lesion in comparison.baseline.present
         if _moved(Figure("", "", lesion.uptake.sul_peak, _peak(comparison.later(lesion))), +1)
     ]
     if rising:
-        return Category.SMD, f"{change}, but {names(rising)} rose by at least 30% and 0.8."
-    return Category.PMR, f"{change}: a fall of at least 30% and 0.8."
+        return Category.SMD, f"{change}, but {names(rising)} rose by at least 30 % and 0.8."
+    return Category.PMR, f"{change}: a fall of at least 30 % and 0.8."
 
 
 def _moved(peak: Figure, sign: int) -> bool:
@@ -96,7 +96,7 @@ def _protocol_checks(comparison: Comparison) -> list[Check]:
             required=False,
         ),
         Check(
-            "Injected activity within 20%",
+            "Injected activity within 20 %",
             abs(doses[1] - doses[0]) <= 0.2 * doses[0] if dosed else None,
             f"{doses[0]:.0f} and {doses[1]:.0f} MBq." if dosed else "An activity is not stated.",
             required=False,
@@ -117,7 +117,7 @@ def _liver_checks(
     return [
         placed,
         Check(
-            "Liver within 20% and 0.3 SUL",
+            "Liver within 20 % and 0.3 SUL",
             abs(liver.change) <= allowed,
             f"The liver's SULmean is {liver.baseline:.2f} and {liver.follow_up:.2f}; "
             f"they may differ by {allowed:.2f}.",

@@ -29,21 +29,21 @@ def eortc(comparison: Comparison, after_one_cycle: bool = False) -> Response:
     suv, extent = _eortc_figures(comparison)
     if not suv.baseline > 0:
         return Response(EORTC, None, "The baseline lesions have no uptake.", checks=checks)
-    change = f"SUV changed by {suv.relative_change:+.1%}"
+    change = f"SUV changed by {suv.percent_text}"
     if new := comparison.new_lesions:
         verdict = Category.PMD, f"New: {names(new)}."
     elif not comparison.follow_up.present:
         verdict = Category.CMR, "Every lesion has resolved."
     elif suv.relative_change > 0.25:
-        verdict = Category.PMD, f"{change}: a rise of over 25%."
+        verdict = Category.PMD, f"{change}: a rise of over 25 %."
     elif extent.relative_change > 0.20:
-        verdict = Category.PMD, f"The extent rose by {extent.relative_change:.1%}: over 20%."
+        verdict = Category.PMD, f"The extent changed by {extent.percent_text}: over +20 %."
     elif suv.relative_change < -0.25:
-        verdict = Category.PMR, f"{change}: a fall of over 25%."
+        verdict = Category.PMR, f"{change}: a fall of over 25 %."
     elif suv.relative_change > -0.15:
-        verdict = Category.SMD, f"{change}: between −15% and +25%."
+        verdict = Category.SMD, f"{change}: between −15 % and +25 %."
     elif after_one_cycle:
-        verdict = Category.PMR, f"{change}: a fall of at least 15% after one cycle."
+        verdict = Category.PMR, f"{change}: a fall of at least 15 % after one cycle."
     else:
         verdict = Category.SMD, f"{change}, which counts as a response only after a single cycle."
     return Response(EORTC, *verdict, (suv, extent), checks)
@@ -69,7 +69,7 @@ def recip(comparison: Comparison) -> Response:
     elif volume.relative_change >= 0.20 and new:
         category = Category.PD
     lesions = f"new: {names(new)}" if new else "no lesion is new"
-    reason = f"The volume changed by {volume.relative_change:+.1%}; {lesions}."
+    reason = f"The volume changed by {volume.percent_text}; {lesions}."
     return Response(RECIP, category, reason, figures, checks)
 
 

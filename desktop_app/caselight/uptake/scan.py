@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+from caselight.contours.diameters import diameters
 from caselight.contours.structure import Presence, Structure
 from caselight.imaging.series import Series
 from caselight.imaging.suv import SuvDetails, suv_details
@@ -11,7 +12,7 @@ from caselight.imaging.volume import Volume
 from caselight.runtime.progress import SILENT, Progress
 from caselight.uptake.burden import Burden, burden_of
 from caselight.uptake.liver import LiverReference, liver_reference
-from caselight.uptake.measurements import Uptake, diameters, uptake_in
+from caselight.uptake.measurements import Uptake, uptake_in
 from caselight.uptake.threshold import require_suv
 
 

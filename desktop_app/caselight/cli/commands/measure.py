@@ -26,10 +26,11 @@ def command(
 
     Example: caselight measure pet/ --mask rtstruct.dcm --structure GTVp
     """
+    from caselight.contours.diameters import diameters
     from caselight.contours.masked_image import open_masked_image
     from caselight.imaging.loading import load_series
     from caselight.imaging.volume import Units
-    from caselight.uptake.measurements import QUANTITIES, diameters, intensity_in, uptake_in
+    from caselight.uptake.measurements import QUANTITIES, intensity_in, uptake_in
 
     with terminal_progress("Measuring") as progress:
         opened = open_masked_image(image, mask, series, units, structure, progress.part(0, 0.4))

@@ -53,7 +53,7 @@ def command(
     from caselight.registration.checks import transform_checks, voxel_tolerance_mm, write_transform
     from caselight.registration.register import register
     from caselight.registration.result import Metric, RegistrationSettings
-    from caselight.registration.warping import volume_to_fixed
+    from caselight.registration.warping import as_stored, volume_to_fixed
 
     settings = RegistrationSettings(box and Box.around(box), rigid, nudge, metric=Metric(metric))
     outputs = transform, warped, quality = [
@@ -81,7 +81,7 @@ def command(
                 warped.unlink(missing_ok=True)
             else:
                 progress.update(0.7, "Warping the moving image")
-                write_volume(volume_to_fixed(second, result, first.grid), warped)
+                write_volume(as_stored(volume_to_fixed(second, result, first.grid), second), warped)
                 write_transform(result, transform)
     for path, each in zip((fixed, moving), series, strict=True):
         for note in each.notes:

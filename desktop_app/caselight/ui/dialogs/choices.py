@@ -57,9 +57,17 @@ def form_dialog(parent: QWidget, title: str, *content: QWidget) -> Iterator[QDia
 
 
 def show_list(parent: QWidget, title: str, lines: Sequence[str]) -> None:
+    text = QPlainTextEdit("\n".join(lines), readOnly=True)
+    text.setMinimumSize(740, 360)
+    show_page(parent, title, text)
+
+
+def show_page(parent: QWidget, title: str, *content: QWidget) -> None:
+    """Something to read. The window stays usable."""
     dialog = QDialog(parent)
     dialog.setWindowTitle(title)
-    dialog.setLayout(column(QPlainTextEdit("\n".join(lines), readOnly=True), margin=8))
-    dialog.resize(760, 420)
+    buttons = QDialogButtonBox(Button.Close)
+    buttons.rejected.connect(dialog.reject)
+    dialog.setLayout(column(*content, buttons, margin=12, spacing=10))
     dialog.finished.connect(dialog.deleteLater)
     dialog.show()

@@ -45,6 +45,7 @@ class _Destination(QWidget):
         self._same.setEnabled(not source.locked)
         self._new.toggled.connect(self._name.setEnabled)
         self._name.textChanged.connect(self._advise)
+        self._advise(self._name.text())
         self.setLayout(column(row(self._new, self._name), self._same, self._advice))
 
     def ask(self, dialog: QDialog) -> str | None:

@@ -13,7 +13,7 @@ from caselight.imaging.volume import Units
 from caselight.review.wording import date_text, patient_text
 from caselight.runtime.errors import InputError
 from caselight.tables.cells import parse_date, parse_number
-from caselight.ui.dialogs.choices import form_dialog
+from caselight.ui.dialogs.choices import form_dialog, show_page
 from caselight.ui.widgets import column, label, set_role
 from caselight.ui.workbench import Workbench
 
@@ -34,11 +34,14 @@ def show_series_details(parent: QWidget, workbench: Workbench, series: Series) -
     for name, text in _facts(series).items():
         if text:
             form.addRow(label(name, "muted"), label(text, wrap=True))
-    editor = SuvEditor(series) if series.pet else None
-    with form_dialog(parent, series.label, facts, *filter(None, [editor])) as dialog:
-        if editor and (buttons := dialog.findChild(QDialogButtonBox)):
+    if series.pet is None:
+        show_page(parent, series.label, facts)
+        return
+    editor = SuvEditor(series)
+    with form_dialog(parent, series.label, facts, editor) as dialog:
+        if buttons := dialog.findChild(QDialogButtonBox):
             editor.on_validity = buttons.button(QDialogButtonBox.StandardButton.Ok).setEnabled
-        if dialog.exec() and editor and editor.series.corrections != series.corrections:
+        if dialog.exec() and editor.series.corrections != series.corrections:
             workbench.edit("correcting the SUV", workbench.case.put(editor.series))
 
 
@@ -55,6 +58,7 @@ class SuvEditor(QWidget):
         form = QFormLayout()
         for name, field in self.fields.items():
             field.setPlaceholderText(_shown(getattr(from_header, name)) or "not in the files")
+            field.setProperty("role", "stated" if getattr(from_header, name) else "")
             field.setText(_shown(getattr(series.corrections, name)))
             field.textChanged.connect(self._recompute)
             form.addRow(label(_LABELS[name], "muted"), field)

@@ -1,6 +1,8 @@
 """Asks which structures to export, in what format, and which series they should refer to."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from itertools import compress
 
 from PySide6.QtCore import Qt
@@ -12,7 +14,7 @@ from caselight.contours.structure import Structure
 from caselight.imaging.series import Series
 from caselight.review.structure_export import Format, referable_series
 from caselight.ui.dialogs.choices import form_dialog
-from caselight.ui.widgets import choice, label
+from caselight.ui.widgets import STRETCH, button, choice, label, row
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +49,13 @@ class ExportForm(QWidget):
         form.addRow("Refer to", self.series)
         form.addRow("Format", self.kind)
         form.addRow("Structures", self.structures)
+        ticks: dict[str, Callable[[Structure], bool]] = {
+            "Tick all": lambda _: True,
+            "Only the approved": lambda structure: structure.approved,
+            "None": lambda _: False,
+        }
+        links = (button(text, partial(self._tick, rule), "link") for text, rule in ticks.items())
+        form.addRow("", row(*links, STRETCH, spacing=16))
         form.addRow(self.warning)
         self.structures.itemChanged.connect(self._warn)
         self._show_series()
@@ -75,9 +84,17 @@ class ExportForm(QWidget):
                 self.structures.addItem(item)
         self._warn()
 
+    def _tick(self, is_wanted: Callable[[Structure], bool]) -> None:
+        for place, structure in enumerate(self._drawn[self.request.time_point]):
+            state = Qt.CheckState.Checked if is_wanted(structure) else Qt.CheckState.Unchecked
+            self.structures.item(place).setCheckState(state)
+
     def _warn(self) -> None:
-        names = ", ".join(s.name for s in self.request.structures if not s.approved)
-        self.warning.setText(names and f"Not yet approved: {names}.")
+        request = self.request
+        names = ", ".join(s.name for s in request.structures if not s.approved)
+        lines = [f"Not yet approved: {names}."] * bool(names)
+        lines += ["RTSTRUCT and SEG need a DICOM image."] * (not request.series.is_dicom)
+        self.warning.setText("\n".join(lines))
 
 
 def ask_export(parent: QWidget, case: Case, current: TimePoint) -> ExportRequest | None:

@@ -3,11 +3,15 @@
 from collections.abc import Sequence
 from functools import partial
 
+from PySide6.QtWidgets import QMenu
+
 from caselight.cases.document import Step
 from caselight.review.demo import MENU_TITLES
 from caselight.ui.commands import Command
 from caselight.ui.opener import Opener
+from caselight.ui.shell.preferences import recent_cases
 from caselight.ui.shell.reporting import export_report
+from caselight.ui.widgets import literal
 from caselight.ui.workbench import Workbench
 
 
@@ -16,10 +20,6 @@ def case_commands(workbench: Workbench, opener: Opener) -> list[list[Command]]:
 
     def is_open() -> bool:
         return workbench.document is not None
-
-    def may_report() -> bool:
-        """A report would show the scores that the open study hides."""
-        return is_open() and not workbench.is_blinded
 
     def past() -> Sequence[Step]:
         return workbench.document.past if workbench.document else ()
@@ -43,9 +43,7 @@ def case_commands(workbench: Workbench, opener: Opener) -> list[list[Command]]:
         Command("Close the case", opener.close_case, "File", "Ctrl+W", enabled=is_open),
     ]
     reporting = [
-        Command(
-            title, partial(export_report, workbench, anonymous), "File", keys, enabled=may_report
-        )
+        Command(title, partial(export_report, workbench, anonymous), "File", keys, enabled=is_open)
         for title, anonymous, keys in (
             ("Write a report…", False, "Ctrl+P"),
             ("Write an anonymous report…", True, "Ctrl+Shift+P"),
@@ -70,3 +68,16 @@ def case_commands(workbench: Workbench, opener: Opener) -> list[list[Command]]:
         ),
     ]
     return [opening, keeping, reporting, history]
+
+
+def add_recent_cases(menu: QMenu, before: QMenu, opener: Opener) -> None:
+    recent = QMenu("Open a recent case", menu)
+
+    def fill() -> None:
+        recent.clear()
+        for path in recent_cases():
+            recent.addAction(literal(path.stem), partial(opener.open_paths, [path]))
+        recent.setEnabled(not recent.isEmpty())
+
+    menu.insertMenu(before.menuAction(), recent)
+    menu.aboutToShow.connect(fill)

@@ -3,15 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from PySide6.QtCore import Qt, QTimer
-from PySide6.QtWidgets import QDockWidget, QMainWindow
+from PySide6.QtCore import QByteArray, QSize, Qt, QTimer
+from PySide6.QtWidgets import QDockWidget, QMainWindow, QTabBar
 
 from caselight.cases.case import Case
 from caselight.ui.commands import Command
 from caselight.ui.panel import Panel
+from caselight.ui.shell.preferences import preferences
 from caselight.ui.workbench import Workbench
 
 Area = Qt.DockWidgetArea
+MOST_GROWTH = 1.2
+"""Of the docks in a larger window. The rest of the room goes to the images."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +34,10 @@ class Docks:
         self._hidden: list[QDockWidget] = []
         self._in_front = set(self._docks.values())
         self._concerned = set(self._docks)
+        self._sizes: dict[QDockWidget, QSize] = {}
+        # Qt ignores the size of a dock until it is on screen.
+        self._sizing = QTimer(window, singleShot=True, interval=0)
+        self._sizing.timeout.connect(self._apply_sizes)
         # The side panels keep the window's full height.
         window.setCorner(Qt.Corner.BottomLeftCorner, Area.LeftDockWidgetArea)
         window.setCorner(Qt.Corner.BottomRightCorner, Area.RightDockWidgetArea)
@@ -51,25 +58,42 @@ class Docks:
             for dock in others:
                 window.tabifyDockWidget(first, dock)
             first.raise_()
-        self.sized: set[Place] = set()
-        self._size_once_shown()
+        self._sizes.clear()
+        self._sizing.start()
 
-    def _size_once_shown(self) -> None:
-        """Qt ignores the sizes of docks that are not on screen."""
-        window = self._window
-        shown = {
-            dock: place.size
-            for place in self._places
-            for dock in map(self._docks.__getitem__, place.panels)
-            if dock.isVisible()
-        }
-        unsized = {place for place in self._places if place not in self.sized}
-        arrived = {p for p in unsized if any(self._docks[kind] in shown for kind in p.panels)}
-        if not arrived:
-            return
-        self.sized |= arrived
-        for axis, direction in enumerate((Qt.Orientation.Horizontal, Qt.Orientation.Vertical)):
-            window.resizeDocks(list(shown), [size[axis] for size in shown.values()], direction)
+    def restore(self) -> None:
+        """The layout of the last session, if there was one."""
+        stored = preferences()
+        if isinstance(layout := stored.value("layout"), QByteArray):
+            self._window.restoreState(layout)
+        for dock in self._docks.values():
+            if isinstance(size := stored.value(f"sizes/{dock.objectName()}"), QSize):
+                self._sizes[dock] = size
+
+    def store(self) -> None:
+        """Docks hidden for want of a use are shown first, so that only those closed stay so."""
+        while self._hidden:
+            self._hidden.pop().show()
+        stored = preferences()
+        stored.setValue("layout", self._window.saveState())
+        stored.remove("sizes")
+        for dock, size in self._sizes.items():
+            stored.setValue(f"sizes/{dock.objectName()}", size)
+
+    def note_sizes(self) -> None:
+        """Qt forgets the sizes of docks that it hides, so they are kept here."""
+        window, shown = self._window, self._shown()
+        bars = window.findChildren(QTabBar, options=Qt.FindChildOption.FindDirectChildrenOnly)
+        tab_height = max((bar.height() for bar in bars if bar.isVisible()), default=0)
+        for dock in () if self._sizing.isActive() else shown:
+            area, size = window.dockWidgetArea(dock), dock.size()
+            tabs = window.tabifiedDockWidgets(dock)
+            if not all(tab.isHidden() for tab in tabs):
+                size += QSize(0, tab_height)
+            is_alone = [window.dockWidgetArea(other) for other in shown].count(area) == 1
+            if is_alone and area in (Area.LeftDockWidgetArea, Area.RightDockWidgetArea):
+                size.setHeight(self._size_of(dock).height())
+            self._sizes |= dict.fromkeys((dock, *tabs), size)
 
     def bring_forward(self, title: str) -> None:
         for dock in self._docks.values():
@@ -86,6 +110,7 @@ class Docks:
     def show_only_where_useful(self, workspace_title: str | None) -> None:
         """Hide the panels that have nothing to say here; those the user closed stay closed."""
         if self._window.isVisible():
+            self.note_sizes()
             for panel in self.panels:
                 if (dock := self._docks[type(panel)]).isVisible():
                     (self._in_front.add if panel.is_shown else self._in_front.discard)(dock)
@@ -102,12 +127,22 @@ class Docks:
             tabs = [self._docks[kind] for kind in place.panels if not self._docks[kind].isHidden()]
             if tabs:
                 next((dock for dock in tabs if dock in self._in_front), tabs[0]).raise_()
-        QTimer.singleShot(0, self._window, self._size_once_shown)
+        self._sizing.start()
 
-    def show_all_that_were_open(self) -> None:
-        """Before the layout is stored, so that it records only what the user closed."""
-        while self._hidden:
-            self._hidden.pop().show()
+    def _shown(self) -> list[QDockWidget]:
+        """Those on screen, and not behind another tab."""
+        return [self._docks[type(panel)] for panel in self.panels if panel.is_shown]
+
+    def _size_of(self, dock: QDockWidget) -> QSize:
+        place = next(place for place in self._places if type(dock.widget()) in place.panels)
+        growth = min(max(self._window.width() / 1366, 1), MOST_GROWTH)
+        return self._sizes.get(dock, QSize(*place.size) * growth)
+
+    def _apply_sizes(self) -> None:
+        shown = self._shown()
+        sizes = [self._size_of(dock) for dock in shown]
+        self._window.resizeDocks(shown, [s.width() for s in sizes], Qt.Orientation.Horizontal)
+        self._window.resizeDocks(shown, [s.height() for s in sizes], Qt.Orientation.Vertical)
 
     def _dock_for(self, panel: Panel) -> QDockWidget:
         dock = QDockWidget(panel.title, self._window)

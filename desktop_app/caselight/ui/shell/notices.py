@@ -29,6 +29,10 @@ class NoticeBar(QFrame):
         set_role(self, "problem-notice" if notice.is_problem else "notice")
         self.show()
 
+    def withdraw(self, text: str) -> None:
+        if text == self.message.text():
+            self.hide()
+
     def drop_complaint(self) -> None:
         """A complaint that offers no way on is outdated by the user's next edit."""
         if self.property("role") == "problem-notice" and not self._choices.count():

@@ -15,6 +15,9 @@ def export_report(workbench: Workbench, anonymous: bool) -> None:
     """It is of the case as it stands now, and is finished even if another is opened meanwhile."""
     if workbench.document is None:
         return
+    if workbench.is_blinded or workbench.is_reading_blind:
+        workbench.complain("A report would show the scores that are hidden. Show them first.")
+        return
     # A case is usually named after its patient's ID.
     name = "Anonymous report" if anonymous else workbench.document.name
     title = "Write an anonymous report" if anonymous else "Write a report"

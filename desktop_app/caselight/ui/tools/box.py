@@ -10,6 +10,7 @@ from caselight.runtime.errors import InputError
 from caselight.ui.canvas.drawing import pen
 from caselight.ui.theme import colour
 from caselight.ui.tools.tool import Pointing, Tool, Toolbox
+from caselight.ui.widgets import label
 from caselight.ui.workspaces.petct.slice_pane import SlicePane
 
 GRIP_PIXELS = 9
@@ -22,6 +23,7 @@ class BoxTool(Tool):
 
     def __init__(self, box: Toolbox) -> None:
         super().__init__(box)
+        self.options = label("Drag the box by an edge, or as a whole, in any plane.", "warning")
         self._grip: tuple[Vector, Array, Array] | None = None
         """Where the drag began, the low and high faces then, and which of them it holds."""
 

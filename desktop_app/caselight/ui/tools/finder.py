@@ -123,6 +123,7 @@ class LesionFinder(Tool):
     def cancel(self) -> None:
         self._found, self._left_out, self._problem = (), [], ""
         self.settings.inside.forget()
+        self.workbench.withdrawn.emit(_HOW)
         self.box.workspace.refresh_soon()
 
     def paint(self, painter: QPainter, pane: SlicePane) -> None:
@@ -135,7 +136,7 @@ class LesionFinder(Tool):
         self, painter: QPainter, point: TimePoint, to_screen: Callable[[Array], Array]
     ) -> None:
         for region, shade in self._shades() if point == self._point else ():
-            hull = shapely.multipoints(to_screen(_rim_mm(region))).convex_hull.buffer(3)
+            hull = shapely.linestrings(to_screen(_rim_mm(region))).convex_hull.buffer(3)
             painter.setPen(pen(colour(shade), 2))
             painter.drawPolyline(polygon_of(shapely.get_coordinates(hull)))
 

@@ -9,6 +9,7 @@ from caselight.runtime.errors import InputError
 from caselight.ui.canvas.drawing import Align, draw_text, pen
 from caselight.ui.theme import colour
 from caselight.ui.tools.tool import Pointing, Tool, Toolbox
+from caselight.ui.widgets import label
 from caselight.ui.workspaces.petct.slice_pane import SlicePane
 
 
@@ -17,6 +18,9 @@ class LandmarkTool(Tool):
 
     def __init__(self, box: Toolbox) -> None:
         super().__init__(box)
+        self.options = label(
+            "Click a sharp spot on the first scan, then the same spot on the later one.", "warning"
+        )
         self._fixed_mm: Vector | None = None
 
     def press(self, at: Pointing) -> None:

@@ -57,20 +57,39 @@ class Operations:
         return [
             *(
                 Command(
-                    title, partial(self._change, label, how), "Contour", key, enabled=changeable
+                    title,
+                    partial(self._change, label, how),
+                    "Contour",
+                    key,
+                    enabled=changeable,
+                    starts_group=how is _interpolated,
                 )
                 for title, label, key, how in tidying
             ),
-            Command("Margin…", self._add_margin, "Contour", enabled=drawn),
+            Command("Margin…", self._add_margin, "Contour", enabled=drawn, starts_group=True),
             Command("Combine…", self._combine, "Contour", enabled=drawn),
-            Command("Clear and redraw", self.redraw, "Contour", "D", enabled=changeable),
+            Command(
+                "Clear and redraw",
+                self.redraw,
+                "Contour",
+                "D",
+                enabled=changeable,
+                starts_group=True,
+            ),
             Command("Clear", self._clear, "Contour", enabled=changeable),
         ]
 
     def reading_commands(self) -> list[Command]:
         def flag(title: str, name: str, allowed: Callable[[Structure], object]) -> Command:
             run, is_set = partial(self.toggle, name), self._when(lambda s: getattr(s, name))
-            return Command(title, run, "Contour", enabled=self._when(allowed), checked=is_set)
+            return Command(
+                title,
+                run,
+                "Contour",
+                enabled=self._when(allowed),
+                checked=is_set,
+                starts_group=name == "approved",
+            )
 
         def may_be_new(s: Structure) -> bool:
             is_later = s.time_point_id != self._workbench.case.timeline[0].id

@@ -10,6 +10,7 @@ from caselight.imaging.geometry import Vector
 from caselight.ui.canvas.drawing import Align, draw_text, pen
 from caselight.ui.theme import colour
 from caselight.ui.tools.tool import Pointing, Tool, Toolbox
+from caselight.ui.widgets import label
 from caselight.ui.workspaces.petct.slice_pane import SlicePane
 
 
@@ -29,6 +30,7 @@ class Ruler(Tool):
 
     def __init__(self, box: Toolbox) -> None:
         super().__init__(box)
+        self.options = label("Drag a line. Esc clears them all.", "muted")
         self.lines: list[Line] = []
 
     def press(self, at: Pointing) -> None:

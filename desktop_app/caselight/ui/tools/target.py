@@ -36,7 +36,7 @@ class TargetButton(QToolButton):
             name = self.fontMetrics().elidedText(
                 target.name, Qt.TextElideMode.ElideMiddle, NAME_PIXELS
             )
-            self.setText(literal(name) + "  ")
+            self.setText(literal(name))
             self.setIcon(swatch(target))
             self.setToolTip(plain_tip(f"The tool changes {target.name}."))
 

@@ -166,7 +166,7 @@ class Toolbox(QObject):
         self._options = {widget: toolbar.addWidget(widget) for widget in options}
         workspace.offer(Command("Smaller brush", lambda: self.current.resize(-1), shortcut="["))
         workspace.offer(Command("Larger brush", lambda: self.current.resize(1), shortcut="]"))
-        workspace.offer(Command("Drop the tool's work", self._escape, shortcut="Esc"))
+        workspace.offer(Command("Cancel the tool's work", self._escape, shortcut="Esc"))
         self.pick(self.current)
 
     def shared(self, kind: type[Options]) -> Options:

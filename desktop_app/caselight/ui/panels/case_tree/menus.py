@@ -22,6 +22,7 @@ from caselight.review.structuring import (
     is_free,
     joinable_lesions,
     joined,
+    namesake,
     separated,
     with_lesion_changed,
 )
@@ -64,7 +65,10 @@ def rename_subject(workbench: Workbench, subject: Subject, name: str) -> None:
         renamed = replace(now, name=name)
         workbench.edit("renaming", case.put(replace(renamed, name=str(renamed.phase or name))))
     elif isinstance(subject, Structure) and name not in ("", subject.name):
-        workbench.edit("renaming", with_lesion_changed(case, subject.lesion_id, name=name))
+        if namesake(case, subject.lesion_id, name):
+            workbench.complain(f"Another structure is named {name}. Choose another name.")
+        else:
+            workbench.edit("renaming", with_lesion_changed(case, subject.lesion_id, name=name))
 
 
 def _time_point_menu(
@@ -90,6 +94,10 @@ def _time_point_menu(
             action = fuse.addAction(title, partial(_fuse, workbench, point, source))
             action.setCheckable(True)
             action.setChecked(source == case.time_point(point.fused_id))
+    if case.structures:
+        menu.addSeparator()
+        menu.addAction("Show every contour", _showing(workbench, lambda _: True))
+        menu.addAction("Hide every contour", _showing(workbench, lambda _: False))
     if _approved(case, point) is not case:
         approve = _edit(workbench, "approving", partial(_approved, point=point))
         menu.addAction("Approve every contour", approve)
@@ -122,13 +130,16 @@ def _structure_menu(
         action.setCheckable(True)
         action.setChecked(role == structure.role)
     menu.addAction("Colour…", pick_colour)
-    menu.addSeparator()
+    menu.addAction(
+        "Show only this one", _showing(workbench, lambda s: s.lesion_id == structure.lesion_id)
+    )
     operations = Operations(workbench, menu.parentWidget() or menu)
-    for commands in (operations.shape_commands(), operations.reading_commands()):
-        for command in commands:
-            menu.addAction(action := CommandAction(command, menu))
-            action.sync()
-        menu.addSeparator()
+    for command in (*operations.shape_commands(), *operations.reading_commands()):
+        if command.starts_group:
+            menu.addSeparator()
+        menu.addAction(action := CommandAction(command, menu))
+        action.sync()
+    menu.addSeparator()
     if not structure.region.is_empty:
         _add_lesion_entries(menu, workbench, structure)
     delete = _edit(workbench, f"deleting {structure.name}", lambda case: case.remove(structure))
@@ -184,6 +195,14 @@ def _fuse(workbench: Workbench, planning: TimePoint, source: TimePoint | None) -
     for point in (planning, source) if source else ():
         if point.id != case.timeline[0].id and case.alignment(point) is None:
             register_time_point(workbench, point, RegistrationSettings(rigid_only=True))
+
+
+def _showing(workbench: Workbench, is_shown: Callable[[Structure], bool]) -> Callable[[], None]:
+    def change(case: Case) -> Case:
+        wrong = (s for s in case.structures if s.visible != is_shown(s))
+        return case.put(*(replace(s, visible=not s.visible) for s in wrong))
+
+    return _edit(workbench, "showing and hiding contours", change)
 
 
 def _approved(case: Case, point: TimePoint) -> Case:

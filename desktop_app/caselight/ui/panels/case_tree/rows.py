@@ -94,7 +94,8 @@ def _structure_row(key: str, structure: Structure, is_unconfirmed: bool = False)
         "approved": structure.approved,
         "locked": structure.locked,
     }
-    tip = ", ".join([structure.role, *(state for state, holds in states.items() if holds)])
+    facts = structure.role, *(state for state, holds in states.items() if holds)
+    tip = f"{structure.name}: {', '.join(facts)}"
     marks = {
         " (copy)": structure.propagated,
         " (new?)": is_unconfirmed,

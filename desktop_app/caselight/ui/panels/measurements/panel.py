@@ -24,6 +24,11 @@ from caselight.ui.workbench import Workbench
 from caselight.uptake.measurements import Quantity
 
 PLOT_HEIGHT = 92
+_NO_STRUCTURE = "Draw or select a structure."
+_NO_LESIONS = (
+    "This sums the tumours, nodes and metastases, and no structure is one yet. "
+    "Right-click a structure to give it a role."
+)
 
 
 class Page(StrEnum):
@@ -56,6 +61,7 @@ class MeasurementsPanel(Panel):
         self._numbers = holding(column(self.subject, self.table, self.plot, spacing=0))
         top = row(*self._switches.values(), STRETCH, self.options, margin=3, spacing=2)
         self.setLayout(column(top, self._numbers, self.response, spacing=0))
+        workbench.switched.connect(self._forget_options)
 
     @property
     def page(self) -> Page:
@@ -76,7 +82,10 @@ class MeasurementsPanel(Panel):
             else burden_course(case, results)
         )
         compared = course.compared(selection.time_point_id) if course else None
-        self.subject.setText(_about(course, compared) if course else "Draw or select a structure.")
+        if page == Page.BODY and not any(s.role.is_lesion for s in case.structures):
+            self.subject.setText(_NO_LESIONS)
+        else:
+            self.subject.setText(_about(course, compared) if course else _NO_STRUCTURE)
         self.table.show_course(course or Course("", (), ()), compared)
         quantity = self.table.selected
         self.plot.setVisible(bool(course and quantity))
@@ -124,6 +133,11 @@ class MeasurementsPanel(Panel):
             toggle.setCheckable(True)
             toggle.triggered.connect(self.refresh_soon)
         return menu
+
+    def _forget_options(self) -> None:
+        """They are about one patient: "after one cycle" would change the next one's category."""
+        for toggle in (self.warped, self.one_cycle):
+            toggle.setChecked(False)
 
     def _toggle_plot(self, item: QTreeWidgetItem) -> None:
         """A second click on a row puts its plot away."""

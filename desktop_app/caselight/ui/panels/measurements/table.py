@@ -25,7 +25,7 @@ _SHORT = {
     "total_lesion_glycolysis": "TLG",
     "psma_volume_ml": "PSMA volume",
     "total_psma": "Total PSMA",
-    "longest_diameter_mm": "Longest",
+    "longest_diameter_mm": "3-D diameter",
     "axial_diameter_mm": "Long axis",
     "hu_mean": "Mean",
     "hu_sd": "SD",

@@ -9,12 +9,14 @@ from PySide6.QtWidgets import QFileDialog
 
 from caselight.cases.case import Case
 from caselight.cases.records import Alignment, TimePoint, Verdict
-from caselight.contours.structure import Presence, Structure
+from caselight.contours.structure import Structure
 from caselight.registration.result import Registration
 from caselight.review.aligning import propagated
 from caselight.review.registration_checks import checks_task, export_warped
 from caselight.review.results import Immediate, PendingError, Results
+from caselight.review.structuring import foremost, is_free
 from caselight.runtime.errors import CaselightError
+from caselight.runtime.progress import Progress
 from caselight.ui.aligner import register_time_point
 from caselight.ui.panel import Panel
 from caselight.ui.panels.registration.figures import Figures
@@ -63,13 +65,18 @@ class RegistrationPanel(Panel):
         for choose in self.verdicts.values():
             choose.setCheckable(True)
         self.carry = button("Carry the contours forward", self._carry_forward, "link")
+        self.clear = button("Clear", self._clear_landmarks, "link")
         self._checks = holding(
             column(
                 self.warp,
                 self.figures,
                 row(*self.verdicts.values()),
                 column(
-                    button("Click landmark pairs", self._mark_landmarks, "link"),
+                    row(
+                        button("Click landmark pairs", self._mark_landmarks, "link"),
+                        STRETCH,
+                        self.clear,
+                    ),
                     self.carry,
                     button("Export the transform and warped scan…", self._export, "link"),
                     spacing=0,
@@ -109,6 +116,7 @@ class RegistrationPanel(Panel):
             self.moving.clear()
             self.moving.addItems(pairs)
         self.moving.setCurrentIndex(case.timeline.index(point) - 1)
+        self.setup.show_case(case)
         self.start.setText("Register again" if alignment else "Register")
         self.start_all.setVisible(len(pairs) > 1)
         if alignment is None:
@@ -130,6 +138,7 @@ class RegistrationPanel(Panel):
         for verdict, choose in self.verdicts.items():
             choose.setChecked(verdict == alignment.verdict)
             choose.setEnabled(not registration.failed)
+        self.clear.setVisible(bool(case.landmarks_of(point)))
         self.carry.setEnabled(alignment.is_usable)
         if registration is not self._checked:
             # Another registration's ticks must not stand above Approve, even dimmed.
@@ -158,8 +167,14 @@ class RegistrationPanel(Panel):
             register_time_point(self.workbench, point, self.setup.settings())
 
     def _register_all(self) -> None:
-        for point in self.workbench.case.timeline[1:]:
+        """What the reader has approved stays."""
+        case = self.workbench.case
+        approved = [a.moving_id for a in case.alignments if a.verdict == Verdict.APPROVED]
+        wanted = [p for p in case.timeline[1:] if not (p.id in approved and case.alignment(p))]
+        for point in wanted:
             register_time_point(self.workbench, point, self.setup.settings())
+        if not wanted:
+            self.workbench.tell("Every registration is approved. Register again replaces one.")
 
     def _judge(self, verdict: Verdict) -> None:
         case = self.workbench.case
@@ -180,34 +195,43 @@ class RegistrationPanel(Panel):
     def _mark_landmarks(self) -> None:
         self._view.change(layout=Layout.COMPARE, warp=Warp.NATIVE)
         self._view.tool_requested.emit(LandmarkTool)
-        self.workbench.tell(
-            "Click a sharp spot on the first scan, then the same spot on the later one."
-        )
+
+    def _clear_landmarks(self) -> None:
+        if point := self.point:
+            case = self.workbench.case
+            self.workbench.edit("clearing the landmarks", case.remove(*case.landmarks_of(point)))
 
     def _carry_forward(self) -> None:
-        """Only to lesions not yet assessed there, so that nothing drawn is overwritten."""
+        """Those that are shown and not yet assessed there, so nothing drawn is overwritten."""
         workbench, case = self.workbench, self.workbench.case
         if (point := self.point) is None:
             return
 
         def is_open(lesion_id: str) -> bool:
-            there = workbench.case.lesion_at(lesion_id, point)
-            return there is None or (there.presence == Presence.NOT_ASSESSED and not there.locked)
+            return is_free(workbench.case.lesion_at(lesion_id, point))
 
         def store(copies: list[Structure]) -> None:
             if workbench.case.time_point(point.id) and (
                 fresh := [c for c in copies if is_open(c.lesion_id)]
             ):
                 workbench.edit("carrying contours forward", workbench.case.put(*fresh))
-                workbench.reveal_requested.emit(fresh[0])
+                workbench.reveal_requested.emit(foremost(fresh))
 
-        drawn = [s for s in case.structures_at(case.timeline[0]) if s.presence == Presence.PRESENT]
-        if wanted := [structure for structure in drawn if is_open(structure.lesion_id)]:
-            workbench.run(
-                "Carrying contours", lambda _: [propagated(case, s, point) for s in wanted], store
-            )
+        def carry(progress: Progress) -> list[Structure]:
+            copies = []
+            for done, structure in enumerate(wanted):
+                progress.update(done / len(wanted), structure.name)
+                copies.append(propagated(case, structure, point))
+            return copies
+
+        first = case.timeline[0]
+        shown = [s for s in case.structures_at(first) if s.visible and not s.region.is_empty]
+        if wanted := [structure for structure in shown if is_open(structure.lesion_id)]:
+            workbench.run("Carrying contours", carry, store)
+        elif shown:
+            workbench.tell(f"{point.name} already has every contour shown on {first.name}.")
         else:
-            workbench.tell(f"{point.name} already has every contour of {case.timeline[0].name}.")
+            workbench.tell(f"No contour is shown on {first.name}.")
 
     def _export(self) -> None:
         case, point, known = self.workbench.case, self.point, self.workbench.live.known()

@@ -2,6 +2,7 @@
 
 from PySide6.QtWidgets import QGridLayout, QWidget
 
+from caselight.cases.case import Case
 from caselight.imaging.geometry import Box, as_vector
 from caselight.registration.result import RegistrationSettings
 from caselight.review.aligning import box_around_tumour, contouring_grid
@@ -26,6 +27,7 @@ AROUND_TUMOUR, WHOLE_SCAN, DRAGGED = (
     "The whole scan",
     "A box that I drag",
 )
+NO_TUMOUR = "No primary tumour: the whole scan"
 SCAN_INSET_MM = 20
 
 
@@ -34,14 +36,14 @@ class Setup(QWidget):
         super().__init__()
         self._workbench, self._view = workbench, view
         self.region = choice((AROUND_TUMOUR, WHOLE_SCAN, DRAGGED), self._pick_region)
-        self.region.setToolTip("The part to match. With no primary tumour drawn, the whole scan.")
+        self.region.setToolTip("The part to match")
         self.rigid_only = tick_box("Rigid only")
         self.shifts = [number_box(0, -500, 500, 0, "mm") for _ in range(3)]
         self.turns = [number_box(0, -180, 180, 0, "°") for _ in range(3)]
         grid = QGridLayout()
         grid.setContentsMargins(0, 0, 0, 0)
         for line, parts in enumerate(
-            zip(("Left", "Back", "Head"), self.shifts, self.turns, strict=True)
+            zip(("Left", "Posterior", "Superior"), self.shifts, self.turns, strict=True)
         ):
             for place, part in enumerate((label(parts[0], "muted"), *parts[1:])):
                 grid.addWidget(part, line, place)
@@ -54,9 +56,12 @@ class Setup(QWidget):
         self.setLayout(column(self.region, row(self.rigid_only, STRETCH, nudge), self._nudges))
         workbench.switched.connect(self._reset)
 
+    def show_case(self, case: Case) -> None:
+        self.region.setItemText(0, AROUND_TUMOUR if box_around_tumour(case) else NO_TUMOUR)
+
     def settings(self) -> RegistrationSettings:
         region = self.region.currentText()
-        around = box_around_tumour(self._workbench.case) if region == AROUND_TUMOUR else None
+        around = box_around_tumour(self._workbench.case) if region != WHOLE_SCAN else None
         return RegistrationSettings(
             self._view.look.box if region == DRAGGED else around,
             self.rigid_only.isChecked(),
@@ -78,7 +83,8 @@ class Setup(QWidget):
         self._view.tool_requested.emit(BoxTool if box else Pointer)
 
     def _reset(self) -> None:
-        self.region.setCurrentText(AROUND_TUMOUR)
+        self.region.setCurrentIndex(0)
+        self._nudges.hide()
         self.rigid_only.setChecked(False)
         for box in (*self.shifts, *self.turns):
             box.setValue(0)

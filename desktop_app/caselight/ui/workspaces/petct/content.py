@@ -125,7 +125,7 @@ def gather(
         pet,
         tuple(structures),
         linked_point(case, at.point_mm, at.time_point, frame),
-        next(iter([*map(str, errors), *waiting]), ""),
+        "The images cannot be read." if errors else next(iter(waiting), ""),
         tuple(errors),
     )
 

@@ -38,12 +38,14 @@ class DisplayControls(QWidget):
         look, anatomy, pet = self._view.look, content.measured.anatomy, content.measured.pet
         self.layout_menu.setCurrentText(look.layout)
         self.images.setCurrentText(look.images)
-        self.images.setEnabled(bool(anatomy and pet))
-        self.preset.setEnabled(anatomy is not None and anatomy.volume.units == Units.HU)
+        has_pet, series = content.pet_series is not None, content.anatomy_series
+        self.images.setVisible(has_pet and series is not None)
+        self.preset.setVisible(series is not None and series.units == Units.HU)
         presets = list(CT_PRESETS.values())
         is_preset = anatomy is not None and anatomy.window in presets
         self.preset.setCurrentIndex(presets.index(anatomy.window) if anatomy and is_preset else -1)
-        self.pet_top.setEnabled(pet is not None)
+        for part in (self._pet_units, self.pet_top):
+            part.setVisible(has_pet)
         if pet:
             self._pet_units.setText("SUV" if pet.volume.units == Units.SUV else pet.volume.units)
             if abs(self.pet_top.value() - pet.window.high) > 0.05:

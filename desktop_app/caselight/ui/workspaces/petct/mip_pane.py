@@ -61,6 +61,7 @@ class MipPane(Pane):
     def clear(self) -> None:
         super().clear()
         self._drawn = None
+        self.set_background("black")
 
     def paint_overlay(self, painter: QPainter) -> None:
         if not (self.content and self._drawn):

@@ -1,5 +1,7 @@
 """What the slice panes and the MIP share: captions, windowing and the way to maximise."""
 
+import re
+
 from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QWheelEvent
 from PySide6.QtWidgets import QWidget
@@ -80,7 +82,7 @@ class Pane(Canvas):
         left_half = inner.adjusted(0, 0, -inner.width() / 2 - 10, 0)
         caption = content.caption
         if self.fontMetrics().horizontalAdvance(caption.partition("\n")[0]) > left_half.width():
-            caption = caption.replace(" · ", "\n")
+            caption = re.sub(" · .*", "", caption, count=1)  # The date gives way.
         draw_text(painter, left_half, Align.AlignLeft | Align.AlignTop, caption, ink)
         draw_text(painter, inner, Align.AlignRight | Align.AlignTop, corner, ink)
         if (scene := self.scene) and scene.pet:

@@ -111,7 +111,9 @@ class SlicePane(Pane):
     def moved(self, event: QMouseEvent) -> None:
         if at := self._pointing(event):
             (self._tools.current.drag if self._is_pressed else self._tools.current.hover)(at)
-            self.workbench.pointed_at.emit(_readout(at))
+            here = (s for s in at.content.structures if self._outline_of(s.region))
+            names = [s.name for s in here if s.region.holds(at.point_mm)]
+            self.workbench.pointed_at.emit(_readout(at, names))
 
     def released(self, event: QMouseEvent) -> None:
         was_pressed, self._is_pressed = self._is_pressed, False
@@ -157,6 +159,9 @@ class SlicePane(Pane):
             is_selected = structure.lesion_id == self.workbench.selection.lesion_id
             shade = QColor(*structure.colour)
             is_copy = structure.propagated or content.is_warped
+            if is_selected and not self.is_light:
+                # On a dark line, even a red contour shows on hot uptake.
+                self.paint_region(painter, structure.region, QColor(0, 0, 0, 150), 4, False)
             self.paint_region(painter, structure.region, shade, 2 if is_selected else 1, is_copy)
 
     def _follow_crosshair(self, before: Content, now: Content, old: Plane, plane: Plane) -> None:
@@ -181,10 +186,10 @@ class SlicePane(Pane):
         return Pointing(point, self.plane, self.content, self, event.modifiers())
 
 
-def _readout(at: Pointing) -> str:
+def _readout(at: Pointing, names: list[str]) -> str:
     place = "  ".join(
         f"{pair[v >= 0]} {abs(v):.1f}" for pair, v in zip(LETTERS, at.point_mm, strict=True)
     )
     scene, point = at.content.measured, np.array(at.point_mm)
     values = value_text(scene.anatomy, point), value_text(scene.pet, point)
-    return "  ·  ".join(filter(None, (f"{place} mm", *values)))
+    return "  ·  ".join(filter(None, (f"{place} mm", *values, ", ".join(names))))

@@ -3,12 +3,12 @@
 import math
 
 import numpy as np
-from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtCore import QPointF, QRectF, Qt, QTimer
 from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QWidget
 
 from caselight.contours.structure import Structure
-from caselight.imaging.geometry import Box, as_vector
+from caselight.imaging.geometry import Box, as_index, as_vector
 from caselight.rendering.planes import Plane
 from caselight.review.results import PendingError, Results
 from caselight.review.surfaces import surface_task
@@ -67,10 +67,10 @@ class SurfacePane(QWidget):
     @property
     def zoom(self) -> float:
         across_mm = math.dist(self._box.low_mm, self._box.high_mm)
-        return self._magnification * 0.9 * max(min(self.width(), self.height()), 1) / across_mm
+        return self._magnification * max(min(self.width(), self.height()), 1) / across_mm
 
     def show_content(self, content: Content, results: Results) -> None:
-        """Lesions are solid, and what may surround them is seen through."""
+        """Lesions are solid, and what may surround them is seen through. With none, all are."""
         solid: list[Coloured] = []
         sheer: list[Coloured] = []
         drawn: list[Structure] = [s for s in content.structures if not s.region.is_empty]
@@ -85,10 +85,17 @@ class SurfacePane(QWidget):
                 self.message = str(error)
             else:
                 (solid if structure.role.is_lesion else sheer).append((surface, structure.colour))
+        if not solid:
+            solid, sheer = sheer, solid
+        # What is seen through adds its light, and would outshine the lesions.
+        dimming = math.sqrt(len(sheer))
+        sheer = [(surface, as_index(np.divide(shade, dimming))) for surface, shade in sheer]
         if self.canvas is None:
             self.canvas = SurfaceView(self)
             self.canvas.surface.show()
             self._labels.raise_()
+            # Qt rebuilds a window for its first OpenGL child, which can cost it the keyboard.
+            QTimer.singleShot(0, self, self.activateWindow)
         if is_pending:
             self.message = "Building surfaces…"
         elif (solid, sheer) != self._shown:

@@ -6,7 +6,8 @@ from PySide6.QtCore import QTimer
 
 from caselight.cases.case import Case
 from caselight.cases.records import TimePoint
-from caselight.contours.structure import Role, Structure
+from caselight.contours.middle import middle_of
+from caselight.contours.structure import Structure
 from caselight.rendering.fusion import CT_PRESETS
 from caselight.review.aligning import contouring_grid
 from caselight.review.results import Results
@@ -25,13 +26,24 @@ from caselight.ui.workspaces.petct.mip_pane import STEP_DEGREES, MipPane
 from caselight.ui.workspaces.petct.pane_grid import PaneGrid, slots_for
 from caselight.ui.workspaces.petct.slice_pane import SlicePane
 from caselight.ui.workspaces.petct.surface_pane import SurfacePane
-from caselight.ui.workspaces.petct.view import Crosshair, Layout, View, Warp
+from caselight.ui.workspaces.petct.view import Crosshair, Images, Layout, View, Warp
 
 SPIN_INTERVAL_MS = 120
 
 
 class PetCtWorkspace(Workspace):
     title = "PET/CT"
+    gestures = (
+        ("Next slice", "Wheel, ↑ ↓"),
+        ("Zoom", "Ctrl+wheel, right-drag"),
+        ("Pan", "Middle-drag, Space+drag"),
+        ("Move the crosshair", "Click"),
+        ("Go to the hottest voxel", "Click in the MIP"),
+        ("Turn the MIP", "Wheel, drag"),
+        ("Window and level, or upper SUV", "Shift+drag"),
+        ("Maximise or restore a pane", "Double-click"),
+        ("Hide overlays", "Hold H"),
+    )
 
     def __init__(self, workbench: Workbench) -> None:
         super().__init__(workbench)
@@ -90,7 +102,7 @@ class PetCtWorkspace(Workspace):
         elif isinstance(target, Structure):
             self.workbench.select(time_point_id=target.time_point_id, lesion_id=target.lesion_id)
             if not target.region.is_empty and (point := self.workbench.time_point):
-                self.view.change(crosshair=Crosshair(point, target.region.centroid_mm))
+                self.view.change(crosshair=Crosshair(point, middle_of(target.region)))
         return isinstance(target, TimePoint | Structure)
 
     def hide_overlays(self, is_hidden: bool) -> None:
@@ -102,14 +114,12 @@ class PetCtWorkspace(Workspace):
             self.surfaces.canvas.close()
 
     def _crosshair(self, case: Case, point: TimePoint) -> Crosshair:
-        """It starts on the primary tumour, or in the middle of the scan."""
-        crosshair = self.view.look.crosshair
+        """It starts on the selected structure, or in the middle of the scan."""
+        crosshair, selected = self.view.look.crosshair, self.workbench.structure
         if crosshair is None or case.time_point(crosshair.time_point.id) is None:
-            drawn = [s for s in case.structures_at(point) if not s.region.is_empty]
-            primary = next((s for s in drawn if s.role == Role.PRIMARY), None)
-            start = (
-                primary.region.centroid_mm if primary else contouring_grid(case, point).centre_mm
-            )
+            start = contouring_grid(case, point).centre_mm
+            if selected and not selected.region.is_empty:
+                start = middle_of(selected.region)
             self.view.change(crosshair=(crosshair := Crosshair(point, start)))
         return crosshair
 
@@ -121,11 +131,17 @@ class PetCtWorkspace(Workspace):
             is_chosen = partial(lambda chosen: view.look.layout == chosen, layout)
             choose = partial(view.change, layout=layout)
             self.offer(Command(layout, choose, "View/Layout", f"F{number + 4}", checked=is_chosen))
+        for number, images in enumerate(Images, 2):
+            is_chosen = partial(lambda chosen: view.look.images == chosen, images)
+            choose = partial(view.change, images=images)
+            self.offer(Command(images, choose, "View/Images", f"F{number}", checked=is_chosen))
         for number, name in enumerate(CT_PRESETS, 1):
             use = partial(self.controls.use_preset, name)
             self.offer(Command(f"{name} window", use, "View/CT window", str(number)))
         for command in (
-            Command("Previous time point", partial(self._step_time, -1), "View", ","),
+            Command(
+                "Previous time point", partial(self._step_time, -1), "View", ",", starts_group=True
+            ),
             Command("Next time point", partial(self._step_time, 1), "View", "."),
             Command("Fit the images", self._fit, "View", "F"),
             Command("Rotate the MIP", self._toggle_spin, "View", "M", checked=self._spin.isActive),
