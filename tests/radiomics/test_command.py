@@ -51,6 +51,8 @@ def test_the_printed_table_shows_noise_and_units(radiomics):
     assert all(text in out for text in ("itk_roundness", "Contour noise", "mm³"))
 
 
+# pandas calls calamine in a way that it has deprecated.
+@pytest.mark.filterwarnings("ignore:The default load_merged_cells")
 def test_exports_carry_the_settings_and_the_version(radiomics, tmp_path):
     for name in ("features.csv", "features.xlsx"):
         assert radiomics("--preset", "ct", "--out", tmp_path / name).status == 0

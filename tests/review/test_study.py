@@ -288,7 +288,9 @@ def test_the_export_keeps_ids_and_codes_and_never_replaces_the_spreadsheet(tmp_p
     found.export(tmp_path / "out.xlsx", found.visible, np.arange(2))
     found.export(tmp_path / "out.csv", found.visible, np.arange(2))
     first = (
-        CalamineWorkbook.from_path(tmp_path / "out.xlsx").get_sheet_by_name("Table").to_python()[1]
+        CalamineWorkbook.from_path(tmp_path / "out.xlsx")
+        .get_sheet_by_name("Table", load_merged_cells=False)
+        .to_python()[1]
     )
     assert first == ["007", "0012", 1.5, "<0,1", "=1+1"]
     assert read_csv(tmp_path / "out.csv")["note"][0] == "'=1+1"

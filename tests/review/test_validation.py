@@ -142,3 +142,12 @@ def test_results_never_replace_the_source(caselight, psma, tmp_path):
     before = source.read_bytes()
     done = caselight("validate", source, "--score", "risk", "--outcome", "nodes", "--out", tmp_path)
     assert done.status == 2 and source.read_bytes() == before
+
+
+def test_scores_with_different_gaps_say_that_they_share_their_patients(caselight, tmp_path):
+    rows = [f"{n % 2},{n / 25},{'' if n < 6 else (n * 7 % 20) / 25}" for n in range(20)]
+    (path := tmp_path / "men.csv").write_text("\n".join(["nodes,old,new", *rows]))
+    both = caselight("validate", path, "--outcome", "nodes", "--score", "old", "new").out
+    assert "judged only on the 14 patients who have every one of them" in both
+    alone = caselight("validate", path, "--outcome", "nodes", "--score", "old").out
+    assert "20 patients" in alone and "judged only" not in alone

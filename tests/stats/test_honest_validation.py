@@ -6,7 +6,6 @@ from pydantic import TypeAdapter
 from pytest import approx
 from scipy.stats import norm
 
-from caselight.runtime.errors import InputError
 from caselight.stats.accuracy import auc
 from caselight.stats.cross_validation import cross_validate
 from caselight.stats.learners import Selected, learn_forward_bayes, learn_forward_logistic
@@ -106,5 +105,3 @@ def test_a_locked_model_knows_its_training_patients_without_naming_them():
     assert roster.honest("smith-007", 0.9) == (0.3, "out-of-fold")
     assert roster.honest("42", 0.9) == (0.9, "apparent")
     assert roster.honest("43", 0.9) == (0.9, "new")
-    with pytest.raises(InputError, match="trained on 1 of these"):
-        roster.require_new(["42", "43"])

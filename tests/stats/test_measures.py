@@ -12,7 +12,7 @@ from caselight.stats.baseline import baseline_table
 from caselight.stats.calibration import calibration
 from caselight.stats.concordance import harrell_c
 from caselight.stats.curves import cumulative_incidence, kaplan_meier, observed_risk
-from caselight.stats.decisions import decision_curve, highest_safe_threshold
+from caselight.stats.decisions import decision_curve
 from caselight.stats.horizon import AtHorizon
 from caselight.stats.outcome import Outcome
 from tests.stats.cohorts import competing_cohort, true_incidence
@@ -87,12 +87,6 @@ def test_true_risks_are_calibrated_under_censoring_and_exaggerated_ones_are_not(
     assert true.in_the_large.low < 0 < true.in_the_large.high
     sharpened = risk**2 / (risk**2 + (1 - risk) ** 2)
     assert calibration(sharpened, outcome, 2.0).slope.value == approx(0.5, abs=0.05)
-
-
-def test_the_safe_threshold_misses_no_more_than_allowed():
-    risk, y = np.array([0.05, 0.1, 0.2, 0.3, 0.4, 0.6]), np.array([0, 1, 0, 1, 1, 1])
-    curve = decision_curve(risk, Outcome(y))
-    assert [highest_safe_threshold(curve, share) for share in (0, 0.25)] == [0.1, 0.3]
 
 
 @pytest.mark.parametrize("measure", [accuracy.brier, accuracy.ipa, calibration, decision_curve])

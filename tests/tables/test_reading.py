@@ -5,7 +5,7 @@ import pytest
 from xlsxwriter import Workbook
 
 from caselight.runtime.errors import InputError
-from caselight.tables import reading
+from caselight.tables import layout
 from caselight.tables.reading import read_table, table_from_text
 
 CLEAN = "patient_id,psa,recurred,surgery\n007,4.5,1,2021-03-25\nÅ12,12.125,0,2020-01-02\n113,,0,\n"
@@ -131,6 +131,6 @@ def test_a_file_that_is_no_table_is_named(name, tmp_path):
 
 
 def test_an_oversized_table_is_refused(monkeypatch):
-    monkeypatch.setattr(reading, "MAX_CELLS", 10)
+    monkeypatch.setattr(layout, "MAX_CELLS", 10)
     with pytest.raises(InputError, match="more than the 10 cells"):
         table_from_text(CLEAN)

@@ -79,11 +79,11 @@ def run(user, page):
 
 def point(plot, patient):
     """Where to click for this patient."""
-    return plot.view.chart.viewport(), plot.view.pixel_of(patient)
+    return plot.view.chart.viewport(), plot.view.points.pixel_of(patient)
 
 
 def surround(user, plot, patients):
-    places = [plot.view.pixel_of(patient) for patient in patients]
+    places = [plot.view.points.pixel_of(patient) for patient in patients]
     xs, ys = [p.x() for p in places], [p.y() for p in places]
     corners = QPoint(min(xs) - 3, min(ys) - 3), QPoint(max(xs) + 3, max(ys) + 3)
     user.drag(plot.view.chart.viewport(), [corners[0], (corners[0] + corners[1]) / 2, corners[1]])

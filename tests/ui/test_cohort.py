@@ -119,13 +119,15 @@ def test_endpoints_a_test_set_and_a_locked_model(user, sheet):
     assert len(read_study(cohort.session.study.folder).split.patients) == 18
 
     page = step(user, "Fit a model")
-    assert page.model.currentText() == "Cox regression"
+    assert page.model.currentText() == "Cox or Fine–Gray"
     tick(user, page.terms, "marker")
     select(user, page.model, "Logistic regression")
     assert "needs its follow-up time" in run(user, page)
-    select(user, page.model, "Cox regression")
+    select(user, page.model, "Cox or Fine–Gray")
     fill(user, page.horizon, "3")
     assert len(run(user, page).tables["held-out"]) == 42
+    select(user, page.model, "Logistic regression")
+    assert "the result of “Cox or Fine–Gray”" in user.text_in(page)
     user.click(page.use)
     user.settle()
 
@@ -138,6 +140,13 @@ def test_endpoints_a_test_set_and_a_locked_model(user, sheet):
     shown = run(user, page)
     assert shown.notes[0].startswith("18 patients")
     assert {"roc", "decision-curve", "incidence"} <= shown.figures.keys()
+
+    # Whichever figure came before, an axis in percent shows percent.
+    tabs, names = page.view.figure_tabs, list(shown.figures)
+    for name in ("decision-curve", "incidence"):
+        user.click(tabs, tabs.tabRect(names.index(name)).center())
+    axis = page.view.plot.chart.getAxis("left")
+    assert axis.tickStrings([0.2], axis.scale * axis.autoSIPrefixScale, 0.1) == ["20"]
 
     sheet.write_text(sheet.read_text().replace("P59;59", "P59;58.5"))
     user.panel("PET/CT")

@@ -96,12 +96,17 @@ class Definition:
 def describe(name: str, image_units: str = "image units") -> Definition:
     """A feature by its name in ``Features.values``, such as ``cm_joint_entr_3D_comb``."""
     filter_name, _, feature = name.rpartition(FILTER_SEPARATOR)
-    found = _definitions().get(feature)
-    if found is None:
+    if feature not in _definitions():
         raise InputError(f"There is no radiomics feature '{name}'.")
+    found, _ = _definitions()[feature]
     if filter_name:
         found, image_units = replace(found, family=f"{found.family}, {filter_name}"), "response"
     return replace(found, unit=found.unit.format(I=image_units))
+
+
+def variant_of(name: str) -> str:
+    """The words that end a feature's label in brackets, such as "3D, merged", if it has any."""
+    return _definitions()[name.rpartition(FILTER_SEPARATOR)[2]][1]
 
 
 @cache
@@ -142,7 +147,7 @@ def _rows() -> list[dict[str, str]]:
 
 
 @cache
-def _definitions() -> dict[str, Definition]:
+def _definitions() -> dict[str, tuple[Definition, str]]:
     found = {}
     for row in _rows():
         family = Family(row["family"])
@@ -152,9 +157,11 @@ def _definitions() -> dict[str, Definition]:
         endings = suffixes(family, get_args(Aggregation))
         for suffix in endings:
             words, sentence = _SUFFIXES[suffix]
-            found[f"{row['tag']}_{suffix}"] = replace(
-                plain, label=f"{plain.label} ({words})", definition=f"{plain.definition} {sentence}"
+            label, definition = f"{plain.label} ({words})", f"{plain.definition} {sentence}"
+            found[f"{row['tag']}_{suffix}"] = (
+                replace(plain, label=label, definition=definition),
+                words,
             )
         if not endings:
-            found[row["tag"]] = plain
+            found[row["tag"]] = plain, ""
     return found

@@ -132,7 +132,7 @@ def _renew(
             length = _reach(inverse, points[0, k], points[1, k], points[2, k])
             if length > furthest:
                 far, furthest = k, length
-        if far >= 0:
+        if far >= 0 and kept < len(weights):
             weights[kept], reach[kept] = 0.0, furthest
             for i in range(3):
                 working[i, kept] = points[i, far]

@@ -108,12 +108,12 @@ def _itk_cooccurrence(pairs: PairSummary) -> Row:
     gaps = np.arange(float(count))
     mean, variance, *_ = formulas.summarise(pairs.by_level, 0.0)
     _, _, shade, prominence, _ = formulas.summarise(pairs.by_sum, 0.0)
-    inertia = pairs.by_difference @ gaps**2
+    inertia = float(pairs.by_difference @ gaps**2)
     covariance = variance - inertia / 2
     # ITK standardises Haralick's correlation by the moments of the shares, not of the levels.
     haralick = (covariance + mean**2 - count**-2) / pairs.by_level.var()
     return (
-        pairs.energy, pairs.itk_entropy, covariance / variance**2,
+        pairs.energy, pairs.itk_entropy, np.divide(covariance, variance**2),
         float(pairs.by_difference @ (1 / (1 + gaps**2))), inertia, shade, prominence, haralick,
     )  # fmt: skip
 

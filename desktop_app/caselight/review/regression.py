@@ -133,7 +133,7 @@ class RegressionResult:
                     )
                     slug = re.sub(r"\W+", "-", term.name).strip("-")[:60]
                     figures[f"linearity-{slug}"] = linearity_plot(shape, ratio)
-        title = f"{self.fit.n} rows, {self.fit.events} events"
+        title = f"{self.fit.n:,} rows, {self.fit.events:,} events"
         records = self.records()
         if isinstance(self.fit, LogisticFit):
             records.append({"name": "intercept", **_coefficient(self.fit.term("intercept"))})
@@ -184,12 +184,7 @@ def _fitted(request: RegressionRequest, sample: Sample, terms: Sequence[Term]) -
 
 
 def _coefficient(found: Estimate) -> dict[str, object]:
-    return {
-        "coef": found.value,
-        "se": found.se,
-        "p": found.p,
-        **with_interval("ratio", found.exp()),
-    }
+    return with_interval("ratio", found.exp()) | {"p": found.p, "coef": found.value, "se": found.se}
 
 
 def _factors(table: Table, covariate: str) -> list[str]:

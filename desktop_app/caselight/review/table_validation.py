@@ -64,7 +64,17 @@ def validate_table(
     )
     with columns.naming(table):
         result = validate(scores, study, progress)
-    return replace(result, sample=sample, notes=sample.notes + result.notes)
+    notes = *_on_shared_rows(request, sample), *sample.notes, *result.notes
+    return replace(result, sample=sample, notes=notes)
+
+
+def _on_shared_rows(request: ValidationRequest, sample: Sample) -> list[str]:
+    if len(set(request.scores)) < 2 or sample.missing.keys().isdisjoint(request.scores):
+        return []
+    return [
+        f"So that they can be compared, the scores are judged only on the {len(sample.rows):,} "
+        "patients who have every one of them. Validate one alone to judge it on all who have it."
+    ]
 
 
 def _score(table: Table, name: str, relative: bool) -> Array:

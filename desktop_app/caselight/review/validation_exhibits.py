@@ -12,6 +12,7 @@ from caselight.stats.effects import RATIO_NAMES, method_for
 from caselight.stats.estimates import Estimate
 
 Record = dict[str, object]
+_TIME_UNITS = ("days", "weeks", "months", "years")
 _DECISION_FIELDS = (
     *("threshold", "net_benefit", "treat_all", "treated", "spared", "spared_share"),
     *("missed", "missed_share", "specificity", "risk_if_treated", "risk_if_spared"),
@@ -94,7 +95,7 @@ def subgroup_records(result: Validation) -> Iterator[Record]:
     for level, within in result.subgroups.items():
         size = {"n": len(within.study.outcome), "events": within.study.outcome.events}
         for judged in within.judgements:
-            yield {"subgroup": level, **size, **score_record(judged)}
+            yield {"subgroup": level, "name": judged.score.name, **size, **score_record(judged)}
 
 
 def exhibits(result: Validation, time_label: str = "Time") -> Exhibits:
@@ -113,7 +114,8 @@ def exhibits(result: Validation, time_label: str = "Time") -> Exhibits:
 
 def figures(result: Validation, time_label: str = "Time") -> Iterator[tuple[str, Plot]]:
     study, named = result.study, {judged.score.name: judged for judged in result.judgements}
-    when = "" if study.horizon is None else f" at {study.horizon:g} ({time_label})"
+    unit = time_label.lower() if time_label.lower() in _TIME_UNITS else f"({time_label})"
+    when = "" if study.horizon is None else f" at {study.horizon:g} {unit}"
     curves = {name: (j.roc, auc) for name, j in named.items() if (auc := j.measures["auc"])}
     yield "roc", cohort_plots.roc_plot(curves, f"ROC curve{when}")
     if fits := {name: j.calibration for name, j in named.items() if j.calibration}:

@@ -80,10 +80,5 @@ def decision_curve(
     return tuple(map(decide, thresholds))
 
 
-def highest_safe_threshold(decisions: Iterable[Decision], missed_share: float) -> float:
-    """The threshold that spares the most while missing at most this share of the events."""
-    return max((d.threshold for d in decisions if d.missed_share <= missed_share), default=0.0)
-
-
 def _share(part: float, whole: float) -> float:
     return part / whole if whole else math.nan

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from caselight.runtime.errors import InputError
 from caselight.runtime.fingerprint import fingerprint
 
 Standing = Literal["new", "out-of-fold", "apparent"]
@@ -42,12 +41,6 @@ class Roster:
             return score, "new"
         held_out = self.held_out[_hashed(self.salt, patient)]
         return (score, "apparent") if held_out is None else (held_out, "out-of-fold")
-
-    def require_new(self, patients: Iterable[str]) -> None:
-        if seen := sum(patient in self for patient in patients):
-            raise InputError(
-                f"The model was trained on {seen} of these patients, so they cannot validate it."
-            )
 
 
 def _hashed(salt: str, patient: str) -> str:

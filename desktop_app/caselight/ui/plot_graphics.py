@@ -46,10 +46,7 @@ def graphics_of(mark: plots.Mark, plot: Plot) -> list[Any]:
             count = sum(len(each.x) for each in plot.marks if isinstance(each, plots.Points))
             size = 7 if count < 100 else 5 if count < MANY_POINTS else 3
             symbol = _SYMBOLS[mark.symbol]
-            data = list(mark.ids) or None
-            dots = pg.ScatterPlotItem(
-                x, y, symbol=symbol, size=size, pen=None, brush=shade, data=data
-            )
+            dots = pg.ScatterPlotItem(x, y, symbol=symbol, size=size, pen=None, brush=shade)
             return [dots] if mark.low is None else [uprights(mark.x, mark.low, mark.high), dots]
         case plots.Bars():
             return [
@@ -100,14 +97,6 @@ def forest_marks(plot: Plot) -> list[plots.Mark]:
     return marks
 
 
-def thinned(places: Array, cells: int = 48) -> Array:
-    """Of a crowd, one in each cell of a grid over it: the other rings would lie on top of these."""
-    if len(places) < 2 * MANY_POINTS:
-        return places
-    share = (places - places.min(0)) / np.maximum(np.ptp(places, axis=0), 1e-300)
-    return places[np.unique((share * cells).round() @ (1, cells + 1), return_index=True)[1]]
-
-
 def shortened(label: str, letters: int = 36) -> str:
     half = letters // 2
     return label if len(label) <= 2 * half else f"{label[:half]}…{label[1 - half :]}"
@@ -115,7 +104,7 @@ def shortened(label: str, letters: int = 36) -> str:
 
 def ratio_axis(axis: Axis) -> Axis:
     """A few round ratios, where pyqtgraph would crowd in every tenth."""
-    if not (axis.log and axis.limits):
+    if axis.ticks or not (axis.log and axis.limits):
         return axis
     low, high = axis.limits
     steps = (1,) if high > 300 * low else (1, 2, 5) if high > 4 * low else (1, 1.2, 1.5, 2, 3, 5, 8)
@@ -135,18 +124,19 @@ def with_numbers_at_risk(plot: Plot) -> Axis:
 
 def set_axis(item: Any, side: str, axis: Axis) -> None:
     drawn, is_x = item.getAxis(side), side == "bottom"
-    drawn.enableAutoSIPrefix(False)
     drawn.setLabel(html.escape(axis.label + (" (%)" if axis.percent else "")))
-    drawn.setScale(100 if axis.percent else 1)
+    scale = 100 if axis.percent else 1
+    drawn.setScale(scale)
     drawn.logMode = axis.log
     drawn.setStyle(maxTextLevel=1 if axis.log else 2)
-    scale = 100 if axis.percent else 1
     labels = axis.tick_labels or [f"{scale * tick:g}" for tick in axis.ticks]
     ticks = list(zip(placed(axis.ticks, axis).tolist(), labels, strict=True))
     drawn.setTicks([ticks] if ticks else None)
     if is_x:
         lines = max((text.count("\n") for text in labels), default=0)
         drawn.setHeight(40 + 15 * lines if lines else None)
+        # The numbers at risk at the start overhang the axis, and would be dropped.
+        drawn.setStyle(hideOverlappingLabels=30 if lines else True)
     if axis.limits:
         (item.setXRange if is_x else item.setYRange)(*placed(axis.limits, axis), padding=0.03)
     else:

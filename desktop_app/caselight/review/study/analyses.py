@@ -11,7 +11,7 @@ from caselight.cases.study import HeldOut
 from caselight.models.contract import RiskModel
 from caselight.models.sources import Marker
 from caselight.models.training import Options, Trainable
-from caselight.rendering.plots import Axis, Plot, Points, Rule, series_colour
+from caselight.rendering.plots import NEUTRAL, Axis, Mark, Plot, Points, Rule, series_colour
 from caselight.review import columns, validation_exhibits
 from caselight.review.case_row import ID_COLUMN
 from caselight.review.exhibits import Exhibits, with_interval
@@ -94,7 +94,8 @@ def screening(question: Question, progress: Progress = SILENT) -> Exhibits:
         "A model built on features chosen here flatters itself on these same patients. Judge it "
         "on a test set.",
     ]
-    return Exhibits({"screening": records}, {"volcano": _volcano(effect, p, q, axis)}, notes)
+    volcano = _volcano(np.array(question.terms), effect, p, q, axis)
+    return Exhibits({"screening": records}, {"volcano": volcano}, notes)
 
 
 def regression(question: Question, **choices: Any) -> Exhibits:
@@ -187,15 +188,17 @@ def _ratios(x: Array, outcome: Outcome, progress: Progress) -> Sequence[Estimate
     return ratios
 
 
-def _volcano(effect: Array, p: Array, q: Array, axis: Axis) -> Plot:
+def _volcano(names: Array, effect: Array, p: Array, q: Array, axis: Axis) -> Plot:
     height = -np.log10(np.maximum(p, 1e-300))
-    parts = {
-        f"q ≥ {DISCOVERY_RATE:g}": q >= DISCOVERY_RATE,
-        f"q < {DISCOVERY_RATE:g}": q < DISCOVERY_RATE,
-    }
+    parts = {NEUTRAL: q >= DISCOVERY_RATE, series_colour(1): q < DISCOVERY_RATE}
     points = (
-        Points(effect[rows], height[rows], name, series_colour(index))
-        for index, (name, rows) in enumerate(parts.items())
+        Points(effect[rows], height[rows], colour=colour, ids=tuple(names[rows].tolist()))
+        for colour, rows in parts.items()
         if rows.any()
     )
-    return Plot("", axis, Axis("−log₁₀ p"), (Rule("x", 1.0 if axis.log else 0.5), *points))
+    if axis.log:
+        shown = np.r_[1, effect[np.isfinite(effect) & (effect > 0)]]
+        axis = replace(axis, limits=(shown.min() / 1.1, shown.max() * 1.1))
+    marks: tuple[Mark, ...] = Rule("x", 1.0 if axis.log else 0.5), *points
+    caption = f"Each point is a feature. Orange ones have q < {DISCOVERY_RATE:g}."
+    return Plot("", axis, Axis("−log₁₀ p"), marks, caption=caption)

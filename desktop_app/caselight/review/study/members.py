@@ -13,6 +13,7 @@ from caselight.cases.study import case_paths
 from caselight.models.contract import Situation
 from caselight.models.discovery import catalogue
 from caselight.review.case_row import Group, RowSettings, Value, case_row
+from caselight.review.redaction import stand_in_id
 from caselight.review.results import Immediate
 from caselight.review.scoring import situation_of
 from caselight.runtime.arrays import Array
@@ -92,7 +93,7 @@ def _member(
         for p in others
         if p.values
     )
-    patient_id, situation = row.patient_id or path.stem, situation_of(case)
+    patient_id, situation = row.patient_id or stand_in_id(case, path.stem), situation_of(case)
     return Member(
         path, stamp, patient_id, situation, clinical.values, blocks, row.problems, settings is None
     )

@@ -16,7 +16,7 @@ from caselight.tables.reading import read_table
 LONG_TABLE_INPUTS = {"psa_history": "PSA, in the long table", "years": "Time, in the long table"}
 _TITLES = {
     "logistic": "Logistic regression",
-    "cox": "Cox regression",
+    "cox": "Cox or Fine–Gray",
     "serial-pet": "Serial radiomics, with feature selection",
     "morphology": "Slide attention, on a yes or no",
     "morphology-grade": "Slide attention, on a grade",

@@ -4,6 +4,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog, QLineEdit, QMenu, QToolButton
 
 from caselight.cases.case import Case
@@ -19,7 +20,7 @@ from caselight.ui.dialogs.saving import TABLE_FILTERS, ask_export_path
 from caselight.ui.panel import Panel
 from caselight.ui.panels.radiomics.table import FeatureTable
 from caselight.ui.plot_view import PLOTTING, PlotView
-from caselight.ui.widgets import choice, column, holding, label, literal, row
+from caselight.ui.widgets import choice, column, holding, label, literal, row, scrolling
 from caselight.ui.workbench import Workbench
 
 STANDARD, FROM_FILE = "IBSI", "From a file…"
@@ -47,8 +48,10 @@ class RadiomicsPanel(Panel):
         self.subject = label(role="muted", wrap=True)
         self.table = FeatureTable()
         self.meaning, self.plot = label(wrap=True), PlotView()
-        self.plot.setFixedSize(150, 92)
-        self._detail = holding(row(self.meaning, self.plot, margin=4))
+        self.meaning.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.plot.setFixedWidth(150)
+        self._detail = holding(row(scrolling(column(self.meaning)), self.plot, margin=4))
+        self._detail.setFixedHeight(100)
         self._detail.hide()
         self.search.textChanged.connect(self.table.search)
         self.table.currentItemChanged.connect(self.refresh_soon)
@@ -97,15 +100,12 @@ class RadiomicsPanel(Panel):
     def _show_detail(self, series: FeatureSeries, results: Results) -> None:
         name = self.table.selected_name
         self._detail.setVisible(bool(name))
+        self.table.setMinimumHeight(190 if name else 120)
         if not name:
             return
         about = describe(name, series.units)
-        facts = about.unit, about.ibsi_id and f"IBSI {about.ibsi_id}"
-        self.meaning.setText(
-            "\n".join(
-                filter(None, (about.label, about.definition, " · ".join(filter(None, facts))))
-            )
-        )
+        facts = " · ".join(filter(None, (about.unit, about.ibsi_id and f"IBSI {about.ibsi_id}")))
+        self.meaning.setText(f"{about.definition}\n{facts}".strip())
         try:
             results.get(PLOTTING)
         except PendingError:

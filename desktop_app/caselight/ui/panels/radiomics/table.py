@@ -3,11 +3,17 @@
 import math
 from typing import Any
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
+from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QSize, Qt
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import (
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+    QTreeWidget,
+    QTreeWidgetItem,
+)
 
 from caselight.radiomics.changes import Change
-from caselight.radiomics.definitions import describe
+from caselight.radiomics.definitions import describe, variant_of
 from caselight.review.feature_series import Column, FeatureSeries
 from caselight.review.wording import number_text, significant_text
 from caselight.ui.theme import colour
@@ -15,6 +21,27 @@ from caselight.ui.widgets import plain_tip
 
 NAME = Qt.ItemDataRole.UserRole
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+_LEAST_NAME_PX = 96
+_TEXT_MARGINS_PX = 8
+
+
+class _Wrapped(QStyledItemDelegate):
+    """A tree makes no room for the lines that it wraps a long name into."""
+
+    def __init__(self, tree: QTreeWidget) -> None:
+        super().__init__(tree)
+        self._tree = tree
+
+    def sizeHint(
+        self, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex
+    ) -> QSize:
+        tree, is_feature = self._tree, index.parent().isValid()
+        width = tree.columnWidth(0) if is_feature else tree.header().length()
+        flags = Qt.TextFlag.TextWordWrap
+        text = tree.fontMetrics().boundingRect(
+            0, 0, width - _TEXT_MARGINS_PX, 0, flags, index.data()
+        )
+        return QSize(width, text.height() + 5)
 
 
 class FeatureTable(QTreeWidget):
@@ -24,11 +51,13 @@ class FeatureTable(QTreeWidget):
         self._shown: Any = None
         self._search = ""
         self.setIndentation(0)
-        self.setMinimumHeight(120)
+        self.setStyleSheet(f"font-size: {0.9 * self.font().pointSizeF():.1f}pt")
         self.setWordWrap(True)
         self.setTextElideMode(Qt.TextElideMode.ElideNone)
         self.header().setStretchLastSection(False)
-        self.header().setDefaultSectionSize(self.fontMetrics().horizontalAdvance("0.00000") + 3)
+        self.header().setMinimumSectionSize(20)
+        self.setVerticalScrollMode(QTreeWidget.ScrollMode.ScrollPerPixel)
+        self.setItemDelegateForColumn(0, _Wrapped(self))
 
     @property
     def selected_name(self) -> str:
@@ -50,12 +79,31 @@ class FeatureTable(QTreeWidget):
         self.setColumnCount(len(titles) + 1)
         self.setHeaderLabels(["", *titles])
         self.header().setDefaultAlignment(_RIGHT)
-        self.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
         for name, item in self.rows.items():
             for place, column in enumerate(series.columns, 1):
                 _fill_value(item, place, column, name)
             if interval:
                 _fill_change(item, len(titles), series.change_of(name, interval), relative)
+        if not is_pending:
+            self._fit_columns()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._fit_columns()
+
+    def _fit_columns(self) -> None:
+        """Each number gets its room, and the names wrap in what is left."""
+        metrics, shown = self.fontMetrics(), [r for r in self.rows.values() if not r.isHidden()]
+        left = self.viewport().width()
+        for place in range(1, self.columnCount()):
+            lines = [line for item in shown for line in item.text(place).splitlines()]
+            longest = sorted(lines, key=len)[-8:]
+            widths = map(metrics.horizontalAdvance, [*longest, self.headerItem().text(place) + " "])
+            self.setColumnWidth(place, max(widths) + 7)
+            left -= self.columnWidth(place)
+        if (width := max(left, _LEAST_NAME_PX)) != self.columnWidth(0):
+            self.setColumnWidth(0, width)
+            self.scheduleDelayedItemsLayout()
 
     def search(self, text: str) -> None:
         self._search, words = text, text.casefold().split()
@@ -68,6 +116,7 @@ class FeatureTable(QTreeWidget):
         for index in range(self.topLevelItemCount()):
             if heading := self.topLevelItem(index):
                 heading.setHidden(heading.text(0) not in families)
+        self._fit_columns()
 
     def _build(self, series: FeatureSeries) -> None:
         selected, families = self.selected_name, dict[str, QTreeWidgetItem]()
@@ -75,11 +124,14 @@ class FeatureTable(QTreeWidget):
         self.rows = {}
         for name in series.names:
             about = describe(name, series.units)
-            if about.family not in families:
-                families[about.family] = heading = QTreeWidgetItem(self, [about.family])
+            variant = variant_of(name)
+            title = " · ".join(filter(None, (about.family, variant)))
+            if title not in families:
+                families[title] = heading = QTreeWidgetItem(self, [title])
                 heading.setFirstColumnSpanned(True)
                 heading.setForeground(0, colour("accent"))
-            self.rows[name] = item = QTreeWidgetItem(families[about.family], [about.label])
+            label = about.label.removesuffix(f" ({variant})")
+            self.rows[name] = item = QTreeWidgetItem(families[title], [label])
             item.setData(0, NAME, name)
             item.setToolTip(0, plain_tip(f"{about.label}\n{about.definition}"))
         self.expandAll()
@@ -90,10 +142,11 @@ class FeatureTable(QTreeWidget):
 
 def _fill_value(item: QTreeWidgetItem, place: int, column: Column, name: str) -> None:
     noise = column.noise_of(name)
-    item.setText(place, "…" if column.is_pending else significant_text(column.value(name)))
+    text = "…" if column.is_pending else significant_text(column.value(name))
+    item.setText(place, text if math.isnan(noise) else f"{text}\n±{significant_text(noise, 2)}")
     item.setTextAlignment(place, _RIGHT)
     item.setForeground(place, colour("text"))
-    tip = "" if math.isnan(noise) else f"± {significant_text(noise)} with the contour"
+    tip = "" if math.isnan(noise) else "± is how far a 1 mm error in the contour moves it"
     item.setToolTip(place, plain_tip(column.reason(name) or tip))
 
 

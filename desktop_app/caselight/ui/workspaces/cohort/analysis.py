@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFileDialog, QLineEdit, QWidget
+from PySide6.QtWidgets import QFileDialog, QLineEdit, QSplitter, QWidget
 
 from caselight.review.exhibits import Exhibits, save_exhibits
 from caselight.review.results import Immediate, Results
@@ -32,7 +32,7 @@ Work = Callable[[Any, Progress], Any]
 """Given ``review.study.analyses``, which is too heavy to import on the window's thread."""
 EVERYONE, SELECTED = "All", "Selected under Explore"
 PARTS = {"Training set": TRAINING, "Test set": TEST}
-_FORM_WIDTH = 318
+_LEAST_FORM_PX = 318
 _FLAGS = {
     r"with --map \S+?=COLUMN": "in the form",
     r"with --time-unit": "under “Its unit”",
@@ -66,12 +66,16 @@ class AnalysisPage(QWidget):
         self.actions_row.setStretch(0, 9)
         self.body = column(self.form, margin=8)
         left = holding(column(scrolling(self.body), row(self.start, margin=8), spacing=0))
-        left.setFixedWidth(_FORM_WIDTH)
+        left.setMinimumWidth(_LEAST_FORM_PX)
         self._result = holding(column(self.view, self.actions_row, margin=6))
         self._result.hide()
         right = column(self.message, self._result)
         self.message.setContentsMargins(60, 0, 60, 0)
-        self.setLayout(row(left, right, spacing=0))
+        parts = QSplitter(childrenCollapsible=False)
+        parts.addWidget(left)
+        parts.addWidget(holding(right))
+        parts.setSizes([2800, 7200])
+        self.setLayout(row(parts))
         self._offered: StudyTable | None = None
         self._answered: StudyTable | None = None
         self._job: Job[Any] | None = None

@@ -45,6 +45,12 @@ def ask_worksheet(parent: QWidget, session: StudySession, found: StudyTable) -> 
 
 
 def ask_endpoints(parent: QWidget, session: StudySession, found: StudyTable) -> None:
+    if not (found.study.endpoints or found.columns([Kind.DATE])):
+        session.workbench.tell(
+            "Endpoints are built from dates, and the table has none. If it has an outcome and a "
+            "follow-up time already, choose those in each step."
+        )
+        return
     form, pickers = form_layout(), {}
     for name, (caption, words) in _ENDPOINT_FIELDS.items():
         names = found.columns([Kind.STATUS if name == "died_of_cancer" else Kind.DATE])
@@ -59,9 +65,6 @@ def ask_endpoints(parent: QWidget, session: StudySession, found: StudyTable) -> 
         "as these columns allow. An empty date means that it has not happened. In an analysis, "
         "follow-up never starts before a scan that a predictor reads."
     )
-    if not found.columns([Kind.DATE]):
-        about = "The table has no column of dates. Where it has an outcome and a follow-up time "
-        about += "already, choose those in each step."
     with form_dialog(
         parent, "Endpoints", label(about, "muted", wrap=True), holding(form)
     ) as dialog:

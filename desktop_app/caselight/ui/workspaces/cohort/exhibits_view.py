@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QPlainTextEdit, QSplitter, QTabBar, QWidget
 
 from caselight.review.exhibits import Exhibits
 from caselight.ui.plot_view import PlotView
-from caselight.ui.widgets import column, holding, label, literal, scrolling
+from caselight.ui.widgets import column, holding, label, literal, plain_tip, scrolling
 from caselight.ui.workspaces.cohort.records import RecordsView, heading
 
 _MOST_NOTE_LINES = 4
@@ -16,7 +16,7 @@ class ExhibitsView(QWidget):
         super().__init__()
         self.exhibits = Exhibits({}, {}, ())
         self.figure_tabs, self.table_tabs = QTabBar(), QTabBar()
-        self.plot, self.records = PlotView(), RecordsView()
+        self.plot, self.records = PlotView(names_points=True), RecordsView()
         self.caption, self.notes = label("", "muted", wrap=True), QPlainTextEdit()
         self.notes.setReadOnly(True)
         self.notes.setFrameShape(QPlainTextEdit.Shape.NoFrame)
@@ -33,6 +33,7 @@ class ExhibitsView(QWidget):
         ):
             tabs.setExpanding(False)
             tabs.setDrawBase(False)
+            tabs.setElideMode(Qt.TextElideMode.ElideMiddle)
             tabs.currentChanged.connect(show)
 
     def show_exhibits(self, exhibits: Exhibits) -> None:
@@ -44,7 +45,7 @@ class ExhibitsView(QWidget):
             while tabs.count():
                 tabs.removeTab(0)
             for name in names:
-                tabs.addTab(literal(heading(name)))
+                tabs.setTabToolTip(tabs.addTab(literal(heading(name))), plain_tip(heading(name)))
             tabs.blockSignals(False)
             tabs.setVisible(len(names) > 1)
         self._figure.setVisible(bool(exhibits.figures))

@@ -114,7 +114,8 @@ class ExplorePage(QWidget):
         with suppress(PendingError, CaselightError):
             levels = results.get(exploring.levels_task(found, by))
         if levels or not by:
-            self.key.setText(" &nbsp; ".join(map(_key_entry, levels)) if by else "")
+            entries = f"{html.escape(by)}:", *map(_key_entry, levels)
+            self.key.setText(" &nbsp; ".join(entries) if by else "")
 
     def _offer(self, found: StudyTable) -> None:
         if self._offered and self._offered.study.blinded != found.study.blinded:

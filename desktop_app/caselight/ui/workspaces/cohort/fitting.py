@@ -1,6 +1,6 @@
 """Fitting any trainable model on the study, and putting it to use."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -20,15 +20,17 @@ from caselight.runtime.errors import CaselightError, InputError
 from caselight.runtime.progress import Progress
 from caselight.ui.widgets import ElidedLabel, button, choice, column, holding, label, row
 from caselight.ui.workspaces.cohort.analysis import AnalysisPage, Work, typed_number, typed_risk
-from caselight.ui.workspaces.cohort.pickers import MappingForm, form_layout, narrow, typed_line
+from caselight.ui.workspaces.cohort.pickers import MappingForm, narrow, typed_line
 from caselight.ui.workspaces.cohort.session import StudySession
 from caselight.ui.workspaces.cohort.sources import TABLE_FILTER
 from caselight.ui.workspaces.cohort.steps import listed, predictors
+from caselight.ui.workspaces.slides.encoders import EncoderPicker
 
 if TYPE_CHECKING:
     from caselight.review.fitting import Report
 
 _BY_HEADING, _AS_FOUND = "As its heading says", "As the cases say"
+_OPTION_CAPTIONS = {"threshold": "Threshold rule"}
 
 
 class FitPage(AnalysisPage):
@@ -60,14 +62,14 @@ class FitPage(AnalysisPage):
         for caption, field in (fields | {"More terms": self.more}).items():
             self.form.addRow(caption, field)
         self.options: dict[str, QComboBox | QLineEdit] = {}
-        self._options_form = form_layout()
-        self.body.addLayout(self._options_form)
         self._mapping_part = holding(column(label("Its inputs' columns", "heading"), self.mapping))
         self.body.addWidget(self._mapping_part)
         self.add_terms("Covariates")
         self.body.addStretch()
         self.use = button("Use in the Risk panel", self._install, "primary")
         self.actions_row.addWidget(self.use)
+        self._fitted, self.other = "", label("", "warning", wrap=True)
+        self.actions_row.insertWidget(1, self.other, 9)
         self._model_picked()
 
     @property
@@ -118,16 +120,17 @@ class FitPage(AnalysisPage):
         mapping = self.mapping.chosen
         self.session.decide(columns=self.mapping.saved_with(found.study.columns))
 
-        def fit(analyses: Any, progress: Progress) -> tuple["Report", Exhibits]:
+        def fit(analyses: Any, progress: Progress) -> tuple[str, "Report", Exhibits]:
             from caselight.review.fitting import report_exhibits
 
             report = analyses.fit(question, trainable, options, mapping, unit, progress)
-            return report, report_exhibits(report)
+            return needs.title_of(trainable), report, report_exhibits(report)
 
         return fit
 
-    def show_result(self, result: tuple["Report", Exhibits]) -> None:
-        self.report, shown = result
+    def show_result(self, result: tuple[str, "Report", Exhibits]) -> None:
+        self._fitted, self.report, shown = result
+        self._note_other_model()
         card = self.report.fit.model.card
         notes = [card.cohort, card.source, *shown.notes, f"Its card says: {card.performance}"]
         drawn = self.report.validation.judgements[0].measures["auc"]
@@ -155,17 +158,25 @@ class FitPage(AnalysisPage):
         self.form.setRowVisible(self._long, needs.reads_long_tables(trainable))
         self.form.setRowVisible(self.more, needs.takes_covariates(trainable))
         self.terms_part.setVisible(needs.takes_covariates(trainable))
-        while self._options_form.rowCount():
-            self._options_form.removeRow(0)
-        self.options = {
-            name: narrow(choice(values, str)) if values else typed_line("The model's own")
-            for name, values in trainable.choices.items()
-        }
-        for name, field in self.options.items():
-            self._options_form.addRow(name.capitalize(), field)
+        for option in self.options.values():
+            self.form.removeRow(option)
+        self.options = {name: self._option(name, own) for name, own in trainable.choices.items()}
+        for name, option in self.options.items():
+            self.form.addRow(_OPTION_CAPTIONS.get(name, name.capitalize()), option)
+        self._note_other_model()
         if found := self.session.found:
             self.outcome.offer(found.columns(self.outcome_kinds()))
             self.offer(found)
+
+    def _option(self, name: str, values: Sequence[str]) -> QComboBox | QLineEdit:
+        if name == "encoder":
+            return narrow(EncoderPicker(self.session.workbench))
+        return narrow(choice(values, str)) if values else typed_line("The model's own")
+
+    def _note_other_model(self) -> None:
+        """A fit can take long, so its result stays while the user looks at another model."""
+        self.other.setText(f"This is the result of “{self._fitted}”.")
+        self.other.setVisible(self._fitted not in ("", self.model.currentText()))
 
     def _choose_long_tables(self) -> None:
         title = "Tables with a row for each patient and time, such as PSA values"
@@ -201,4 +212,6 @@ def _simplest_first(trainable: Trainable) -> tuple[bool, bool]:
 
 
 def _text_of(field: QComboBox | QLineEdit) -> str:
-    return field.currentText() if isinstance(field, QComboBox) else field.text().strip()
+    if isinstance(field, QComboBox):
+        return field.currentData() or field.currentText()
+    return field.text().strip()

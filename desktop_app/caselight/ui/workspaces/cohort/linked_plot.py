@@ -4,7 +4,7 @@ from functools import partial
 
 from PySide6.QtCore import QEvent, QObject, QPoint, QRect, Qt, Signal
 from PySide6.QtGui import QMouseEvent
-from PySide6.QtWidgets import QFrame, QLayout, QToolTip, QWidget
+from PySide6.QtWidgets import QFrame, QLayout, QWidget
 
 from caselight.rendering.plots import Plot
 from caselight.review.results import PendingError, Results, Task
@@ -12,7 +12,7 @@ from caselight.runtime.errors import CaselightError
 from caselight.ui.dialogs.saving import ask_export_path
 from caselight.ui.plot_view import PLOTTING, PlotView
 from caselight.ui.theme import COLOURS
-from caselight.ui.widgets import STRETCH, button, column, label, plain_tip, row
+from caselight.ui.widgets import STRETCH, button, column, label, row
 from caselight.ui.workspaces.cohort.session import StudySession
 
 FIGURE_KINDS = {"SVG": ".svg", "PDF": ".pdf", "PNG": ".png"}
@@ -26,7 +26,7 @@ class LinkedPlot(QWidget):
     def __init__(self, session: StudySession, title: str, controls: QLayout) -> None:
         super().__init__()
         self._session, self._title = session, title
-        self.view, self.message = PlotView(), label("", "muted", wrap=True)
+        self.view, self.message = PlotView(names_points=True), label("", "muted", wrap=True)
         self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._band = QFrame(self.view)
         self._band.setStyleSheet(f"border: 1px solid {COLOURS['accent']}; background: none")
@@ -56,14 +56,10 @@ class LinkedPlot(QWidget):
         self._show("")
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if event.type() == QEvent.Type.ToolTip:
-            spot = self.cursor().pos()
-            QToolTip.showText(spot, plain_tip(self.view.id_near(self.view.mapFromGlobal(spot))))
-            return True
-        if not isinstance(event, QMouseEvent):
+        if not (isinstance(event, QMouseEvent) and (points := self.view.points)):
             return False
         at, kind = event.position().toPoint(), event.type()
-        if kind == QEvent.Type.MouseButtonDblClick and (patient := self.view.id_near(at)):
+        if kind == QEvent.Type.MouseButtonDblClick and (patient := points.near(at)):
             self.open_requested.emit(patient)
         elif kind == QEvent.Type.MouseButtonPress and event.button() == Qt.MouseButton.LeftButton:
             self._start = at
@@ -76,8 +72,8 @@ class LinkedPlot(QWidget):
             self._band.raise_()
             if is_over:
                 self._start = None
-                near = filter(None, [self.view.id_near(at)])
-                picked = self.view.ids_within(area) if is_drag else list(near)
+                near = filter(None, [points.near(at)])
+                picked = points.within(area) if is_drag else list(near)
                 kept = self._session.selection if event.modifiers() & _ADDING else ()
                 self._session.select([*picked, *kept])
         return True
@@ -89,7 +85,7 @@ class LinkedPlot(QWidget):
         self.view.setVisible(is_plot)
         self._save.setEnabled(is_plot)
         if not isinstance(plot, Plot):
-            self.view.plot = None
+            self.view.plot = self.view.points = None
         elif plot is not self.view.plot:
             self.view.show_plot(plot)
             self.view.chart.getPlotItem().legend.hide()  # The three plots share one key.
@@ -97,7 +93,8 @@ class LinkedPlot(QWidget):
             self._highlight()
 
     def _highlight(self) -> None:
-        self.view.highlight(self._session.selection)
+        if self.view.points:
+            self.view.points.ring(self._session.selection)
 
     def _export(self) -> None:
         def write(plot: Plot, _: object) -> None:

@@ -1,6 +1,7 @@
 """An analysis's rows as a table to read: estimates with their intervals, in plain words."""
 
 from collections.abc import Mapping
+from itertools import takewhile
 from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt
@@ -42,7 +43,7 @@ def cell_text(record: Mapping[str, object], name: str) -> str:
 
 def _figure(value: float) -> str:
     """Three decimals keep a ratio near 1, and its interval, apart."""
-    is_plain = 0.01 <= abs(value) < 10 and not value.is_integer()
+    is_plain = 0.01 <= abs(value) < 10 and not round(value, 9).is_integer()
     return number_text(value, 3) if is_plain else significant_text(value)
 
 
@@ -56,7 +57,9 @@ class _Rows(QAbstractTableModel):
         self._names = [n for n in wanted if any(cell_text(r, n) for r in records[:200])]
         self._records = records
         self.is_turned = len(records) <= 6 and len(self._names) > 11
-        self._key = self._names.pop(0) if self.is_turned else ""
+        words = takewhile(lambda name: isinstance(records[0].get(name), str), self._names)
+        self._keys = (list(words) or self._names[:1]) if self.is_turned else []
+        del self._names[: len(self._keys)]
 
     def rowCount(self, parent: Index = _ROOT) -> int:
         return len(self._names if self.is_turned else self._records)
@@ -73,9 +76,11 @@ class _Rows(QAbstractTableModel):
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> Any:
         if role != Qt.ItemDataRole.DisplayRole:
             return None
-        if (orientation == Qt.Orientation.Vertical) == self.is_turned:
-            return heading(self._names[section])
-        return cell_text(self._records[section], self._key) if self.is_turned else ""
+        if self.is_turned and orientation == Qt.Orientation.Horizontal:
+            return "\n".join(cell_text(self._records[section], key) for key in self._keys)
+        if self.is_turned or orientation == Qt.Orientation.Horizontal:
+            return heading(self._names[section]).replace(" (n = ", "\n(n = ")
+        return ""
 
 
 class RecordsView(QTableView):
