@@ -70,7 +70,8 @@ def test_features_go_out_and_come_back_in_place_of_encoding(user, tmp_path, monk
     assert "once every slide" in user.notice
     darkened = tile_at(user.case.slides[1], 3, 2)
     assert slides.bar.gallery.entries[0].tile != darkened
-    import_from(user, first)
+    user.drop(first)
+    user.settle()
     assert slides.bar.gallery.entries[0].tile == darkened
     headline = user.panel("Risk").scores["morphology"].prediction.headline
     assert slides.bar.score.text() == f"Morphology score: {headline} · imported features"

@@ -1,6 +1,7 @@
 """The Slide menu, its keys and its toolbar."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -34,9 +35,8 @@ def declare_commands(workspace: "SlidesWorkspace") -> None:
             if command.icon or command.menu.endswith("Magnification"):
                 workspace.toolbar.addAction(action)
         workspace.toolbar.addSeparator()
-    for group in (_browsing(workspace), _reviewing(workspace), _files(workspace)):
-        workspace.offer(Command("", lambda: None, "Slide")).setSeparator(True)
-        for command in group:
+    for first, *rest in (_browsing(workspace), _reviewing(workspace), _files(workspace)):
+        for command in (replace(first, starts_group=True), *rest):
             workspace.offer(command)
 
 

@@ -124,8 +124,9 @@ class ReviewBar(QWidget):
         again = "Resume" if isinstance(reading.error, StoppedError) else "Try again"
         choices: dict[str, Callable[[], object]] = {again: workbench.live.retry}
         if reading.is_imported(case) or isinstance(reading.error, UnknownEncoderError):
-            choose = partial(feature_files.choose_feature_files, self, workbench)
-            choices = {"Import features…": choose}
+            choices["Import features…"] = partial(
+                feature_files.choose_feature_files, self, workbench
+            )
         if reading.is_imported(case):
             choices[feature_files.FORGET] = partial(feature_files.forget_features, workbench)
         elif isinstance(reading.error, UnavailableError) and reading.model:

@@ -28,6 +28,13 @@ from caselight.ui.workspaces.slides.view import slide_view
 
 class SlidesWorkspace(Workspace):
     title = "Slides"
+    gestures = (
+        ("Pan", "Drag"),
+        ("Zoom at the pointer", "Wheel, ↑ ↓, double-click"),
+        ("Choose a patch, or a region by its outline", "Click"),
+        ("Finish an outline", "Return, double-click"),
+        ("Hide everything but the slide", "Hold H"),
+    )
 
     def __init__(self, workbench: Workbench) -> None:
         super().__init__(workbench)
