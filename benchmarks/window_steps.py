@@ -106,7 +106,7 @@ def _cohort(user, step, folder, _):
     ):
         page = forms.step(user, title)
         if name == "Fit a model":
-            forms.select(user, page.model, "Cox regression")
+            forms.select(user, page.model, "Cox or Fine–Gray")
         forms.pick(user, page.outcome, "relapse")
         forms.pick(user, page.time, "years")
         if name == "Validation":

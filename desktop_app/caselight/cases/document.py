@@ -1,6 +1,8 @@
 """A case that is open for editing: one undo history, and every edit saved as it is made."""
 
 from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -9,7 +11,7 @@ from filelock import FileLock, Timeout
 from psygnal import Signal
 
 from caselight.cases.case import Case
-from caselight.cases.file import read_case, save_changes, write_case
+from caselight.cases.file import check_case, read_case, save_changes, write_case
 from caselight.runtime.errors import InputError
 
 UNDO_STEPS = 500
@@ -41,9 +43,10 @@ class CaseDocument:
     @classmethod
     def open(cls, path: Path) -> Self:
         path = path.resolve()
-        read_case(path)  # Refuse what is not a case before leaving a lock beside it.
+        check_case(path)  # Refuse what is not a case before leaving a lock beside it.
         lock = _take_lock(path)
-        return cls(path, read_case(path), lock)
+        with _released_on_error(lock):
+            return cls(path, read_case(path), lock)
 
     @classmethod
     def create(cls, path: Path, case: Case) -> Self:
@@ -129,10 +132,16 @@ def _take_lock(path: Path) -> FileLock | None:
 
 def _write_locked(case: Case, path: Path) -> FileLock | None:
     lock = _take_lock(path)
-    try:
+    with _released_on_error(lock):
         write_case(case, path)
+    return lock
+
+
+@contextmanager
+def _released_on_error(lock: FileLock | None) -> Iterator[None]:
+    try:
+        yield
     except InputError:
         if lock:
             lock.release()
         raise
-    return lock

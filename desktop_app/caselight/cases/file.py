@@ -4,7 +4,7 @@ import os
 import sqlite3
 import zlib
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import fields, replace
 from functools import cache
 from pathlib import Path
@@ -56,33 +56,43 @@ def save_changes(saved: Case, case: Case, path: Path) -> None:
     try:
         with closing(_connect(path)) as database, database:
             _write_changes(database, saved, case, path.parent)
-            # Each format only adds kinds of record, so this is the whole migration.
+            # Each format can hold the records of those before it, so this is the whole migration.
             database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
     except _FAILURES as error:
         raise InputError(f"{path} cannot be written: {error}.") from error
 
 
 def read_case(path: Path) -> Case:
-    if not path.is_file():
-        raise InputError(f"{path} does not exist.")
-    try:
-        with closing(_connect(path)) as database:
-            _check_format(database, path)
-            rows = database.execute(
-                "SELECT kind, relative_source, body FROM records ORDER BY position"
-            ).fetchall()
-        parts: dict[str, Any] = {}
-        for kind, relative_source, body in rows:
+    parts: dict[str, Any] = {}
+    with _reading(path) as database:
+        rows = database.execute("SELECT kind, relative_source, body FROM records ORDER BY position")
+        for kind, relative_source, body in rows.fetchall():
             record = _located(_adapter(kind).validate_json(body), path.parent, relative_source)
             if _holds_many(kind):
                 parts.setdefault(kind, []).append(record)
             else:
                 parts[kind] = record
-    except (sqlite3.Error, zlib.error, ValueError, KeyError) as error:
-        cause = str(error).splitlines()[0]
-        raise InputError(f"{path} is damaged or is not a Caselight case: {cause}.") from error
     parts |= {kind: tuple(records) for kind, records in parts.items() if _holds_many(kind)}
     return Case(**parts)
+
+
+def check_case(path: Path) -> None:
+    """Refuse a file that is no case, or too new, without reading its records."""
+    with _reading(path):
+        pass
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[sqlite3.Connection]:
+    if not path.is_file():
+        raise InputError(f"{path} does not exist.")
+    try:
+        with closing(_connect(path)) as database:
+            _check_format(database, path)
+            yield database
+    except (sqlite3.Error, zlib.error, ValueError, KeyError, TypeError) as error:
+        cause = str(error).splitlines()[0]
+        raise InputError(f"{path} is damaged or is not a Caselight case: {cause}.") from error
 
 
 def _connect(path: Path) -> sqlite3.Connection:

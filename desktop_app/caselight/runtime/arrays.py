@@ -2,6 +2,7 @@
 
 import base64
 import io
+import math
 import zlib
 from typing import Annotated, Any, TypeAlias
 
@@ -12,7 +13,10 @@ Array: TypeAlias = NDArray[Any]
 
 
 class _AsCompressedNpy:
-    """Tells pydantic to keep an array as the base64 of a zlib-compressed ``.npy``."""
+    """Tells pydantic to keep an array as the base64 of a zlib-compressed ``.npy``.
+
+    A mask is packed first, as its shape and its bits, so that a body outline saves in a moment.
+    """
 
     def __get_pydantic_core_schema__(self, *_: object) -> Any:
         from pydantic_core import core_schema
@@ -22,14 +26,19 @@ class _AsCompressedNpy:
         )
 
 
-def _encode(array: Array) -> str:
+def _encode(array: Array) -> object:
+    if array.dtype == bool:
+        return {"shape": list(array.shape), "bits": _encode(np.packbits(array))}
     buffer = io.BytesIO()
     np.save(buffer, array, allow_pickle=False)
     return base64.b64encode(zlib.compress(buffer.getbuffer(), 1)).decode()
 
 
-def _decode(text: str) -> Any:
-    return np.load(io.BytesIO(zlib.decompress(base64.b64decode(text))), allow_pickle=False)
+def _decode(stored: Any) -> Any:
+    if isinstance(stored, dict):
+        bits = np.unpackbits(_decode(stored["bits"]))[: math.prod(stored["shape"])]
+        return bits.view(bool).reshape(stored["shape"])
+    return np.load(io.BytesIO(zlib.decompress(base64.b64decode(stored))), allow_pickle=False)
 
 
 StoredArray: TypeAlias = Annotated[Array, _AsCompressedNpy()]
