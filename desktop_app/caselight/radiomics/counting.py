@@ -106,23 +106,25 @@ def join_links(links: Array, offset: int, parents: Array) -> None:
 
 @kernel()
 def measure_zones(
-    spans: Array, levels: Array, parents: Array, depths: Array, zones: tuple[Array, Array, Array]
+    spans: Array, levels: Array, parents: Array, depths: Array, zone_levels: Array, sizes: Array
 ) -> int:
-    """Fill in each zone's level, size and least depth, and turn ``parents`` into zone numbers."""
-    zone_levels, sizes, least_depths = zones
+    """Fill in each zone's level and size, and turn ``parents`` into zone numbers.
+
+    Each zone's least depth goes at the front of ``depths``, which has been read by then.
+    """
     found = np.uint32(0)
     for span in range(len(spans)):
         position, stop = spans[span, 0], spans[span, 1]
         while position < stop:
             parent, depth = parents[position], depths[position]
-            zone_levels[found], sizes[found], least_depths[found] = levels[position], 0, depth
+            zone_levels[found], sizes[found], depths[found] = levels[position], 0, depth
             # A first voxel is its own parent, so it reads back the new number.
             parents[position] = found
             zone = parents[parent]
             parents[position] = zone
             found = np.uint32(found + (parent == position))
             sizes[zone] += 1
-            least_depths[zone] = min(least_depths[zone], depth)
+            depths[zone] = min(depths[zone], depth)
             position += np.uint64(1)
     return int(found)
 

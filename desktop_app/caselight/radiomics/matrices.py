@@ -183,11 +183,10 @@ class Matrices:
     @cached_property
     def _zones(self) -> list[Array]:
         """Each zone's level, size and least depth."""
-        room = self._voxel_count
-        zones = np.empty(room, np.uint16), np.empty(room, np.uint32), np.empty(room, np.uint32)
-        flat, depths = self.levels.ravel(), self._depths().ravel()
-        found = counting.measure_zones(self.spans, flat, self._walk.parents, depths, zones)
-        return [column[:found] for column in zones]
+        levels, sizes = (np.empty(self._voxel_count, kind) for kind in (np.uint16, np.uint32))
+        flat, parents, depths = self.levels.ravel(), self._walk.parents, self._depths().ravel()
+        found = counting.measure_zones(self.spans, flat, parents, depths, levels, sizes)
+        return [levels[:found], sizes[:found], depths[:found]]
 
     def _depths(self) -> Array:
         """City-block steps to the outside of the morphological mask."""

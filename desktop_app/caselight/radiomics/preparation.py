@@ -159,4 +159,4 @@ def _resegment(intensities: Array, mask: Array, settings: RadiomicsSettings) -> 
     if settings.outlier_sigmas and kept.any():
         values = intensities[kept].astype(float)
         kept[kept] = np.abs(values - values.mean()) <= settings.outlier_sigmas * values.std()
-    return kept
+    return mask if np.count_nonzero(kept) == np.count_nonzero(mask) else kept
