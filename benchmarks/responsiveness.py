@@ -7,38 +7,14 @@ import os
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
 from pathlib import Path
 
 STARTED = time.perf_counter()
 sys.path.append(str(Path(__file__).parents[1]))
 
 
-class Heartbeat:
-    """A timer on the GUI thread, which can only tick while the window answers."""
-
-    def __init__(self):
-        from PySide6.QtCore import QTimer
-
-        self._last, self._longest = time.perf_counter(), 0.0
-        self._timer = QTimer(interval=5, timeout=self._tick)
-        self._timer.start()
-
-    def _tick(self):
-        now = time.perf_counter()
-        self._last, self._longest = now, max(self._longest, now - self._last)
-
-    @contextmanager
-    def step(self, name, since=None):
-        self._last, self._longest = time.perf_counter(), 0.0
-        began = since or self._last
-        yield
-        self._tick()
-        took = time.perf_counter() - began
-        print(f"| {name} | {took:.2f} s | {1000 * self._longest:.0f} ms |", flush=True)
-
-
 def main():
+    from heartbeat import Heartbeat
     from PySide6.QtCore import QPointF
 
     from caselight.ui.application import prepare_application
@@ -57,7 +33,6 @@ def main():
     def score(name):
         return risk.scores[name].values if name in risk.scores else {}
 
-    print("| Step | Takes | Longest pause |\n|---|---|---|")
     with beat.step("Start to the demo on screen", since=STARTED):
         user.click_button("Open the demo")
         user.wait_until(shows_images)
@@ -82,6 +57,9 @@ def main():
         user.panel("Cohort")
         user.settle()
     user.leave()
+    print("| Step | Takes | Longest pause |\n|---|---|---|")
+    for name, (took, longest) in beat.steps.items():
+        print(f"| {name} | {took:.2f} s | {1000 * longest:.0f} ms |")
 
 
 if __name__ == "__main__":

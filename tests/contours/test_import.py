@@ -99,15 +99,12 @@ def test_a_ct_s_contours_are_not_coarsened_to_a_pet_that_shares_its_planes(rtstr
 
 
 @pytest.mark.parametrize("write", [write_rtstruct, write_seg])
-def test_another_frame_is_refused_unless_the_caller_can_join_them(tmp_path, ct, write):
+def test_another_frame_is_refused(tmp_path, ct, write):
     series, headers = ct
     path, other = tmp_path / "m.dcm", replace(CT, frame_of_reference="7.7.7")
     write(path, [Structure("GTV", ball(series.grid))], series.grid, headers)
     with pytest.raises(InputError, match=r"m\.dcm.*1\.2\.4.*7\.7\.7"):
         read_structures(path, other, series.uid)
-    (found,) = read_structures(path, other, any_frame=True)
-    assert found.region.grid.frame_of_reference == "1.2.4"
-    assert found.region.volume_ml == approx(ball(CT).volume_ml)
     assert mask_references(path).series_uids == (series.uid,)
 
 

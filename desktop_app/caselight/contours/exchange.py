@@ -37,7 +37,6 @@ def read_structures(
     series_uid: str = "",
     *,
     known_grids: Mapping[str, Grid] | None = None,
-    any_frame: bool = False,
     on_note: Callable[[str], None] = lambda _: None,
     progress: Progress = SILENT,
 ) -> list[Structure]:
@@ -45,10 +44,9 @@ def read_structures(
 
     ``series_uid`` is the image's, and ``known_grids`` holds those of other series by UID: they
     tell an RTSTRUCT drawn on this image from one drawn on another. A mask from another frame of
-    reference is refused unless ``any_frame``, for a caller that holds a registration.
-    ``on_note`` hears of whatever was skipped or assumed.
+    reference is refused. ``on_note`` hears of whatever was skipped or assumed.
     """
-    job = Import(path, image_grid, series_uid, known_grids or {}, any_frame, on_note, progress)
+    job = Import(path, image_grid, series_uid, known_grids or {}, on_note, progress)
     with _reading(path):
         if is_volume_file(path):
             from caselight.contours.label_maps import read_label_map

@@ -28,13 +28,11 @@ class Import:
     grid: Grid
     series_uid: str
     known_grids: Mapping[str, Grid]
-    any_frame: bool
     on_note: Callable[[str], None]
     progress: Progress
 
     def check_frame(self, frame_of_reference: str) -> None:
-        if not self.any_frame:
-            require_same_frame(frame_of_reference, self.grid.frame_of_reference, str(self.path))
+        require_same_frame(frame_of_reference, self.grid.frame_of_reference, str(self.path))
 
     def drawn_on(self, series_uids: Collection[str]) -> Grid | None:
         """The grid of the series that the file refers to, where that is at hand."""

@@ -69,7 +69,7 @@ def _labels(structures: Sequence[Structure]) -> list[int]:
 
 
 def _regions(voxels: Array, grid: Grid, job: Import) -> Iterator[tuple[int, Region]]:
-    drawn = Region.from_mask(grid, voxels != 0)
+    drawn = Region.from_mask(grid, (voxels > 0) | (voxels < 0))  # NaN is background.
     if drawn.is_empty:
         return
     values = voxels[drawn.window][drawn.mask]

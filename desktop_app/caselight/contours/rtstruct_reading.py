@@ -104,7 +104,7 @@ def _in_usable_frames(dataset: Dataset, job: Import) -> list[tuple[Dataset, str]
     listed = dataset.get("ReferencedFrameOfReferenceSequence") or [dataset]
     default = listed[0].get("FrameOfReferenceUID") or ""
     framed = [(roi, str(roi.get("ReferencedFrameOfReferenceUID") or default)) for roi in rois]
-    if job.any_frame or not job.grid.frame_of_reference:
+    if not job.grid.frame_of_reference:
         return framed
     usable = [(roi, frame) for roi, frame in framed if frame in ("", job.grid.frame_of_reference)]
     for roi, frame in framed:

@@ -10,7 +10,7 @@ from caselight.registration import kernels
 from caselight.registration.bspline import fit_spline
 from caselight.registration.intensities import Kind
 from caselight.registration.pyramid import Scan, scans_of
-from caselight.registration.result import Metric, Registration, RegistrationSettings
+from caselight.registration.result import Metric, Registration, RegistrationSettings, default_box
 from caselight.registration.rigid import refine_rigid
 from caselight.registration.samples import FEWEST_CELLS, Sampler
 from caselight.registration.start import find_start
@@ -18,6 +18,8 @@ from caselight.registration.transforms import Rigid
 from caselight.registration.verdict import measure, reason_for_failure
 from caselight.runtime.errors import InputError
 from caselight.runtime.progress import SILENT, Progress
+
+__all__ = ["default_box", "register"]
 
 FEWEST_SLICES = 4
 # Level, points and most steps. The last is needed only where no deformation follows.

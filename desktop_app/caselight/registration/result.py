@@ -13,6 +13,7 @@ from caselight.contours.region import Region
 from caselight.imaging.geometry import Box, Vector
 from caselight.registration.transforms import Rigid, Spline
 from caselight.runtime.arrays import Array
+from caselight.runtime.errors import InputError
 from caselight.runtime.fingerprint import fingerprint
 
 if TYPE_CHECKING:
@@ -22,10 +23,12 @@ if TYPE_CHECKING:
 BOX_MARGIN_MM = 70.0
 
 
-def default_box(regions: Iterable[Region]) -> Box | None:
+def default_box(regions: Iterable[Region]) -> Box:
     """The cuboid around the GTVs, with room for the bones that hold the match in place."""
     corners = [region.mask_grid.corners_mm for region in regions if not region.is_empty]
-    return Box.around(np.concatenate(corners), BOX_MARGIN_MM) if corners else None
+    if not corners:
+        raise InputError("There is no contour to place the cuboid around.")
+    return Box.around(np.concatenate(corners), BOX_MARGIN_MM)
 
 
 class Metric(StrEnum):

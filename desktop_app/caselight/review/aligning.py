@@ -31,7 +31,8 @@ def matching_series(case: Case, point: TimePoint) -> tuple[Series, Series]:
 def box_around_tumour(case: Case) -> Box | None:
     """The cuboid around the first time point's primary tumour, if that is drawn."""
     structures = case.structures_at(case.timeline[0])
-    return default_box(s.region for s in structures if s.role == Role.PRIMARY)
+    regions = [s.region for s in structures if s.role == Role.PRIMARY and not s.region.is_empty]
+    return default_box(regions) if regions else None
 
 
 def alignment_task(

@@ -66,7 +66,7 @@ class Panel(QWidget):
     def set_shown(self, is_shown: bool) -> None:
         """Qt counts a dock behind another tab as visible, so the dock also says."""
         self.is_shown = is_shown
-        self.refresh_soon()
+        (self._due.start if is_shown else self._due.stop)()
 
     def showEvent(self, event: QShowEvent) -> None:
         self.set_shown(True)

@@ -111,7 +111,7 @@ def _rescale(stored: Array, slope: float, intercept: float, target: Array) -> No
         if intercept:
             target += np.float32(intercept)
         if stored.dtype.kind == "f":
-            np.nan_to_num(target, copy=False, posinf=0, neginf=0)
+            target[np.isinf(target)] = np.nan
         return
     extremes = [int(value) * slope + intercept for value in (stored.min(), stored.max())]
     if not all(_INT16.min <= value <= _INT16.max for value in (*extremes, slope, intercept)):

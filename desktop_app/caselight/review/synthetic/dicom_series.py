@@ -10,6 +10,7 @@ from pydicom.datadict import dictionary_VR
 from pydicom.filebase import DicomBytesIO
 from pydicom.filewriter import write_data_element
 
+from caselight.contours.dicom_export import item
 from caselight.imaging.geometry import Grid
 from caselight.review.synthetic.examination import MAKER, Code, Examination
 from caselight.runtime.arrays import Array
@@ -37,7 +38,7 @@ def write_ct(folder: Path, exam: Examination, hu: Array, grid: Grid) -> None:
 def write_pet(folder: Path, exam: Examination, suv: Array, grid: Grid) -> None:
     """Stored as Bq/ml, decay-corrected to the start of the scan."""
     tracer = exam.tracer
-    injection = _item(
+    injection = item(
         Radiopharmaceutical=tracer.name,
         RadiopharmaceuticalStartTime=f"{exam.injected:%H%M%S}",
         RadiopharmaceuticalStartDateTime=f"{exam.injected:%Y%m%d%H%M%S}",
@@ -157,12 +158,5 @@ def _encoded(values: Mapping[str, Any]) -> dict[int, bytes]:
     return encoded
 
 
-def _item(**values: Any) -> Dataset:
-    item = Dataset()
-    for keyword, value in values.items():
-        setattr(item, keyword, value)
-    return item
-
-
 def _coded(code: Code, **more: Any) -> Dataset:
-    return _item(CodeValue=code[0], CodingSchemeDesignator=code[1], CodeMeaning=code[2], **more)
+    return item(CodeValue=code[0], CodingSchemeDesignator=code[1], CodeMeaning=code[2], **more)

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from typing import TypeAlias
 
-MAKER = "Caselight synthetic"
+from caselight.imaging.series import SYNTHETIC_MANUFACTURER
+
+MAKER = SYNTHETIC_MANUFACTURER
 
 Code: TypeAlias = tuple[str, str, str]
 """A DICOM code: its value, scheme and meaning."""

@@ -133,10 +133,11 @@ def _outcome(series: Series) -> str:
         lines.append(f"SUV by body weight = scanner value × {details.factor:.5e}")
     for name, factor, reason in (
         ("lean mass (SUL)", details.lean_mass_factor, details.no_lean_mass_reason),
+        ("Janmahasatian's lean mass", details.janmahasatian_factor, ""),
         ("surface area", details.surface_area_factor, details.no_surface_area_reason),
     ):
         lines.append(f"SUV by {name} = SUV × {factor:.4g}" if factor else reason)
-    return "\n".join(filter(None, lines))
+    return "\n".join(dict.fromkeys(filter(None, lines)))
 
 
 def _shown(value: object) -> str:
