@@ -97,6 +97,17 @@ def test_a_score_follows_the_keys_and_agrees_everywhere(user, tmp_path, caseligh
     user.screenshot("risk-refused")
 
 
+def test_a_blinded_reader_sees_no_score_and_no_grade(user, tmp_path):
+    open_record(user, tmp_path, diagnosis="prostate", **CASE_C)
+    risk, form = user.panel("Risk"), user.panel("Clinical")
+    for is_blind in (True, False):
+        user.workbench.is_reading_blind = is_blind
+        risk.refresh_now()
+        form.refresh_now()
+        assert ("27 %" not in user.text_in(risk)) == is_blind
+        assert form.rows["biopsy_grade_group"].isHidden() == is_blind
+
+
 def test_what_if_compares_without_touching_the_record(user, tmp_path):
     open_record(user, tmp_path, diagnosis="prostate", **CASE_C)
     risk = user.panel("Risk")

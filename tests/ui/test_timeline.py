@@ -14,6 +14,7 @@ from caselight.review.judging import set_silent
 from caselight.ui.panels.risk.cards import CardDialog
 from caselight.ui.panels.timeline.fitting import MEASUREMENTS, PATIENTS, FitDialog
 from tests.plugins.psa_cohorts import write_cohort
+from tests.ui.test_risk_panel import reach
 
 
 @pytest.fixture(autouse=True)
@@ -24,8 +25,8 @@ def _leave_nothing_behind():
         remove_model(model)
 
 
-def open_values(user, panel, link="Values…"):
-    user.click_button(link, panel)
+def open_values(user, panel):
+    user.click_button("Values…", panel)
     user.focus(panel.values_dialog)
     return panel.values_dialog
 
@@ -43,7 +44,7 @@ def test_a_new_value_moves_the_path_and_the_explanation(user, demo_copy):
     assert "0.78 on 7 Oct 2025" in user.text_in(panel)
     assert risk.tiles["psa-trajectory"].headline.text() + " in 2" in user.text_in(panel)
     assert any(isinstance(mark, Band) for mark in panel.course.plot.marks)
-    assert panel.height() < 150
+    assert panel.height() < user.window.height() / 5
     user.screenshot("timeline")
 
     revealed = []
@@ -93,7 +94,7 @@ def test_a_new_value_moves_the_path_and_the_explanation(user, demo_copy):
     user.click_button("Close", dialog)
     user.click(panel.explain)
     user.settle()
-    assert panel.height() < 150
+    assert panel.height() < user.window.height() / 5
 
 
 def test_silent_mode_records_without_showing_or_taking_an_undo_step(user, demo_copy):
@@ -121,7 +122,8 @@ def test_a_real_case_is_pasted_in_and_offered_a_fit(user, tmp_path):
     assert panel.isVisible()
     assert panel.height() < 50
 
-    dialog = open_values(user, panel, "Type, paste or import them…")
+    user.click(reach(user, user.panel("Risk").tiles["psa-trajectory"].fill_in))
+    user.focus(dialog := panel.values_dialog)
     QApplication.clipboard().setText("19/07/2022\t<0.5\n20/04/2021\t5,1\n17/01/2023\t0.8\n")
     user.click_button("Paste", dialog)
     user.click_button("Close", dialog)
@@ -132,6 +134,10 @@ def test_a_real_case_is_pasted_in_and_offered_a_fit(user, tmp_path):
         (0.8, False),
     ]
     user.screenshot("timeline-real")
+    (tmp_path / "bad.csv").write_text("date,psa\n2024-09-01,-3\n")
+    dialog.import_file(tmp_path / "bad.csv")
+    user.settle()
+    assert "-3 on 1 Sep 2024 is outside" in dialog.message.text()
 
     user.click(panel.fit_offer)
     fit = panel.findChild(FitDialog)
@@ -140,6 +146,11 @@ def test_a_real_case_is_pasted_in_and_offered_a_fit(user, tmp_path):
         fit.use_table(name, table)
     user.settle()
     user.screenshot("timeline-fit")
+    fit.mapped["hormone_years"].setCurrentText("hormone_years")
+    fit.choices["landmark"].setText("9")
+    user.click(fit.start)
+    assert "another landmark with “Landmark”" in user.wait_until(fit.problem.text)
+    fit.choices["landmark"].clear()
     user.click(fit.start)
     card = user.wait_until(lambda: panel.findChild(CardDialog))
     user.focus(card)

@@ -78,7 +78,9 @@ class DeepSurvival(FittedModel):
             percent(risks[horizon]),
             f"Within {horizon:g} years, if event-free {landmark:.1f} years after treatment.",
             risks[horizon],
-            parts=tuple(Part(f"{y:g} y", percent(r), r) for y, r in risks.items() if y != horizon),
+            parts=tuple(
+                Part(f"Within {y:g} y", percent(r), r) for y, r in risks.items() if y != horizon
+            ),
         )
 
     def explain(self, values: Values) -> Explanation:

@@ -70,7 +70,7 @@ class Chain:
         self.dropout = Dropout(given, random) if isinstance(given, FollowUp) else None
         start = given if isinstance(given, Population) else WEAK_PRIOR
         men = len(visits.starts) - 1
-        self._hazard: tuple[Array, ...] = (np.zeros(4), np.zeros(men), np.zeros(men))
+        self._hazard: tuple[Array, Array, Array] = (np.zeros(4), np.zeros(men), np.zeros(men))
         # Chains start apart, so that R-hat can see whether they meet.
         self.mean = start.mean + (random.normal(0, 0.5, 4) if self.dropout else 0)
         self.precision = np.asarray(np.linalg.inv(start.covariance))

@@ -54,13 +54,13 @@ def fit_two_stages(
         raise InputError(f"Follow-up is too short for a landmark at {landmark:g} years.")
     splits, design_name = _splits(men, options.seed)
     ready = _ready_at(men, landmark)
-    first = sampler.sample(men, options.seed, progress.part(0.05, 0.55))
+    first = sampler.sample(men, options.seed, progress.part(0.05, 0.65))
     _require_convergence(first)
     spells = men.spells()
-    second = failure.fit_stage_two(first.effects, spells, progress.part(0.55, 0.6))
+    second = failure.fit_stage_two(first.effects, spells, progress.part(0.65, 0.7))
     risks = np.full(len(sample), np.nan)
     for done, split in enumerate(splits):
-        step = progress.part(0.6, 1).part(done / len(splits), (done + 1) / len(splits))
+        step = progress.part(0.7, 1).part(done / len(splits), (done + 1) / len(splits))
         if len(rows := split.test[ready[split.test]]):
             risks[rows] = _held_out(men, split.train, rows, landmark, horizon, options.seed, step)
     tested = ~np.isnan(risks)
@@ -169,10 +169,10 @@ def _held_out(
     seed: int,
     progress: Progress,
 ) -> Array:
-    """Both stages are fitted again without the men who are judged."""
+    """Both stages are fitted again without the men who are judged. Means need only a short run."""
     varying = np.flatnonzero(np.ptp(men.covariates[train], axis=0)).tolist()
     training, tested = men.among(train, varying), men.among(test, varying)
-    first = sampler.sample(training, seed, progress.part(0, 0.8), (MAX_R_HAT, MIN_ESS))
+    first = sampler.sample(training, seed, progress.part(0, 0.8), most_sweeps=300, chain_count=2)
     second = failure.fit_stage_two(first.effects, training.spells(), progress.part(0.8, 1))
     known = [man.between(0, landmark) for man in tested.series]
     effects = sampler.draws_given(known, first.population, seed)

@@ -57,10 +57,12 @@ def sample(
     progress: Progress = SILENT,
     goal: tuple[float, float] = (GOAL_R_HAT, GOAL_ESS),
     most_sweeps: int = MOST_SWEEPS,
+    chain_count: int = CHAINS,
 ) -> StageOne:
     """Runs until the goal for R-hat and effective size is met, or the sweeps run out."""
     visits, follow_up = Visits.of(men.series), FollowUp.of(men)
-    chains = [Chain(visits, follow_up, np.random.default_rng([seed, n])) for n in range(CHAINS)]
+    randoms = (np.random.default_rng([seed, n]) for n in range(chain_count))
+    chains = [Chain(visits, follow_up, random) for random in randoms]
     progress.update(0, "Warming up the sampler")
     thread_map(partial(Chain.warm_up, progress=progress), chains)
     traces, draws, done = [], [], 0

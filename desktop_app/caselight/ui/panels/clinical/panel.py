@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QFileDialog, QWidget
 from caselight.cases.case import Case
 from caselight.models.discovery import catalogue
 from caselight.models.field_kinds import Field, Kind, Value
-from caselight.models.fields import PATIENT, RECURRENCE, SURGERY, with_parsed
+from caselight.models.fields import PATIENT, PROSTATECTOMY, RECURRENCE, SURGERY, with_parsed
 from caselight.models.inputs import record_fields
 from caselight.models.record_table import import_record
 from caselight.models.sources import Clinical
@@ -26,10 +26,10 @@ from caselight.ui.panels.clinical.editor import ValueEditor
 from caselight.ui.panels.clinical.section import Section
 from caselight.ui.panels.clinical.tracers import Tracers
 from caselight.ui.panels.clinical.treatments import Treatments
+from caselight.ui.panels.timeline.values import TABLES
 from caselight.ui.widgets import button, column, label, row, scrolling
 from caselight.ui.workbench import Workbench
 
-_TABLES = "Tables (*.csv *.tsv *.txt *.xlsx *.xlsm *.xls *.ods);;All files (*)"
 _COUNTED_GRADES = ("high_grade_cores", "significant_cores")
 
 
@@ -69,7 +69,7 @@ class ClinicalPanel(Panel):
         self.treatments, self.tracers = Treatments(workbench), Tracers(workbench)
         self._typing: _Typing | None = None
         self._is_new_case = True
-        self._stage = "", False
+        self._stage = "", frozenset[str]()
         self._sections: dict[str, Section] = {}
         self._form = column(spacing=6)
         self._section(PATIENT)
@@ -103,12 +103,13 @@ class ClinicalPanel(Panel):
         self._sections["PET tracers"].setVisible(any(map(case.pet, case.timeline)))
         self.treatments.show_treatments(record.treatments)
         self.tracers.show_case(case)
-        stage = record.diagnosis, bool(situation_of(case).treatments)
-        if self._is_new_case or stage != self._stage:
-            self._stage = stage
+        treated = situation_of(case).treatments
+        if self._is_new_case or (record.diagnosis, treated) != self._stage:
+            self._stage = record.diagnosis, treated
             for later in self._sections.keys() & {SURGERY, RECURRENCE}:
+                is_due = PROSTATECTOMY in treated if later == SURGERY else bool(treated)
                 is_in_use = self._sections[later].isAncestorOf(self.focusWidget() or self)
-                self._sections[later].set_open(stage[1] or (is_in_use and not self._is_new_case))
+                self._sections[later].set_open(is_due or (is_in_use and not self._is_new_case))
         self._is_new_case = False
 
     def import_table(self, path: Path) -> None:
@@ -177,7 +178,7 @@ class ClinicalPanel(Panel):
             QTimer.singleShot(0, line, lambda: self._area.ensureWidgetVisible(line, 0, 80))
 
     def _pick_table(self) -> None:
-        if path := QFileDialog.getOpenFileName(self, "Import clinical values", "", _TABLES)[0]:
+        if path := QFileDialog.getOpenFileName(self, "Import clinical values", "", TABLES)[0]:
             self.import_table(Path(path))
 
     def _fill_from(self, table: Table) -> None:

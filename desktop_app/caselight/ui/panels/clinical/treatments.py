@@ -4,8 +4,7 @@ from dataclasses import replace
 
 from PySide6.QtWidgets import QLineEdit, QWidget
 
-from caselight.models.field_kinds import Field
-from caselight.models.fields import TREATMENTS
+from caselight.models.marker_tables import TREATMENT
 from caselight.models.record import Treatment
 from caselight.runtime.errors import InputError
 from caselight.tables.cells import parse_date
@@ -21,7 +20,7 @@ class Treatments(QWidget):
         self._shown: tuple[Treatment, ...] = ()
         self._rows: list[QWidget] = []
         self._list = column(spacing=0)
-        self.kind = ValueEditor(Field.free("treatment", "Treatment", choices=TREATMENTS))
+        self.kind = ValueEditor(TREATMENT)
         self.kind.setPlaceholderText("Treatment")
         self.start, self.end = self._date_box("Start"), self._date_box("End")
         self.problem = label(role="problem", wrap=True)
@@ -84,13 +83,14 @@ class Treatments(QWidget):
             self.close_form()
 
     def _typed(self) -> Treatment:
-        if self.kind.value is None or not self.start.text().strip():
+        kind = TREATMENT.parse(self.kind.text())
+        if kind is None or not self.start.text().strip():
             raise InputError("Choose the treatment and give its start, as YYYY-MM-DD.")
         start = parse_date(self.start.text())
         end = parse_date(self.end.text()) if self.end.text().strip() else None
         if end and end < start:
             raise InputError("The treatment ends before it starts.")
-        return Treatment(str(self.kind.value), start, end)
+        return Treatment(str(kind), start, end)
 
     def _remove(self, treatment: Treatment) -> None:
         self._store(

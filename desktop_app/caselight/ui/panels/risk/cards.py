@@ -34,7 +34,7 @@ class CardDialog(QDialog):
         text_area = scrolling(
             column(label(model.card.title, "heading", wrap=True), form, None, spacing=10)
         )
-        closing = row(*buttons, None, button("Close", self.accept, "primary"))
+        closing = row(*buttons, None, button("Close", self.accept, "" if buttons else "primary"))
         self.setLayout(column(text_area, closing, margin=14, spacing=10))
         self.resize(600, 540)
 

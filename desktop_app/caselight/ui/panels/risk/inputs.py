@@ -30,6 +30,10 @@ class Link(QLabel):
         self.clicked.emit()
 
 
+def can_try(entry: Input) -> bool:
+    return isinstance(entry.source, Clinical | Measured | ScoreOf)
+
+
 class InputRow:
     def __init__(self, entry: Input) -> None:
         self.entry = entry
@@ -39,10 +43,9 @@ class InputRow:
             number.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self.editor = ValueEditor(field_of(entry))
         self.editor.setFixedWidth(84)
-        self.can_try = isinstance(entry.source, Clinical | Measured | ScoreOf)
 
     def show_value(self, recorded: Score, trial: Score | None) -> None:
-        name, is_trying = self.entry.name, trial is not None and self.can_try
+        name, is_trying = self.entry.name, trial is not None and can_try(self.entry)
         value, why = recorded.inputs.get(name), recorded.absent.get(name)
         if why and why.status is Status.PENDING:
             text, role = "…", "muted"

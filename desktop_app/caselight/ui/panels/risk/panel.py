@@ -79,7 +79,9 @@ class RiskPanel(Panel):
         if self.workbench.is_blinded:
             return "Scores are hidden. To see them, turn off “Hide outcomes and scores” in Cohort."
         if self.workbench.is_reading_blind:
-            return "Scores are hidden while you read blinded. Choose another gallery under Slides."
+            return (
+                "Scores are hidden while you read blinded. To see them, untick Blinded in Slides."
+            )
         return ""
 
     def _trials(self, case: Case, results: Results, models: list[RiskModel]) -> tuple[Score, ...]:

@@ -11,7 +11,7 @@ from caselight.models.inputs import shown
 from caselight.models.scoring import Score, Status
 from caselight.models.sources import Clinical, Marker, Measured
 from caselight.models.typed_course import COURSE_SETTINGS
-from caselight.ui.panels.risk.inputs import InputList, Link
+from caselight.ui.panels.risk.inputs import InputList, Link, can_try
 from caselight.ui.panels.risk.marks import Bar, PlacementStrip
 from caselight.ui.panels.risk.parts import Parts
 from caselight.ui.theme import COLOURS
@@ -78,6 +78,7 @@ class ScoreTile(QFrame):
         self.setLayout(column(heading, self._body, spacing=2))
         self.setContentsMargins(7, 4, 7, 4)
         self._body.setVisible(is_open)
+        self.what_if.setVisible(any(map(can_try, model.inputs)))
 
     def show_score(self, score: Score, trial: Score | None) -> None:
         """``trial`` is the what-if's score, while there is a what-if."""

@@ -65,13 +65,14 @@ class ExplanationBar(QWidget):
         if self.score and self.attribution:
             judged = self.score, reader_name(), rating, self.attribution.sentence
             rated = judging.with_rating(self._workbench.case, *judged)
-            self._workbench.edit("Rate the explanation", rated)
+            self._workbench.edit("rating the explanation", rated)
 
     def _override(self) -> None:
         if not ((score := self.score) and score.prediction):
             return
         risk = QDoubleSpinBox(suffix=" %", decimals=1, maximum=100)
         risk.setValue(100 * score.values["risk"])
+        risk.selectAll()
         reason = QLineEdit(placeholderText="The reason")
         about = f"{score.model.card.title}: {score.prediction.headline}. {score.prediction.detail}"
         problem, document = label(role="problem"), self._workbench.document
@@ -83,14 +84,15 @@ class ExplanationBar(QWidget):
                     case = judging.with_override(self._workbench.case, score, *answer)
                 except InputError as error:
                     problem.setText(str(error))
+                    reason.setFocus()
                 else:
-                    self._workbench.edit("Override the score", case)
+                    self._workbench.edit("overriding the score", case)
                     break
 
     def _withdraw(self) -> None:
         if self.score:
             case = judging.without_override(self._workbench.case, self.score, reader_name())
-            self._workbench.edit("Withdraw the override", case)
+            self._workbench.edit("withdrawing the override", case)
 
 
 def _offer(box: QComboBox, choices: list[str], usual: str) -> None:

@@ -1,12 +1,21 @@
 """Fitting a PSA model on the user's two tables."""
 
+import re
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices
-from PySide6.QtWidgets import QComboBox, QDialog, QFileDialog, QFormLayout, QLineEdit, QWidget
+from PySide6.QtWidgets import (
+    QComboBox,
+    QDialog,
+    QFileDialog,
+    QFormLayout,
+    QLineEdit,
+    QSpinBox,
+    QWidget,
+)
 
 from caselight.models.contract import RiskModel
 from caselight.models.discovery import add_model, catalogue
@@ -28,10 +37,14 @@ if TYPE_CHECKING:
 
 PATIENTS, MEASUREMENTS = "Patients", "PSA values"
 _ABOUT = (
-    "Patients has a row each: patient_id, the outcome, the follow-up, and any of hormone_years "
-    "(when salvage began), decipher, oncotype_gps and prolaris. PSA values has a row for each "
-    "test: patient_id, years since treatment, and psa."
+    "The table of patients has a row for each: patient_id, the outcome, the follow-up, and any of "
+    "hormone_years, decipher, oncotype_gps and prolaris. The table of PSA values has a row for "
+    "each test: patient_id, years since treatment, and psa."
 )
+_MAPPED = {"hormone_years": ("Hormones began", PATIENTS), "psa": ("PSA column", MEASUREMENTS)}
+_BOXES = {f"--map {name}": box for name, (box, _) in _MAPPED.items()}
+_BOXES |= {"--option landmark": "Landmark", "--option scores": "Scores"}
+_BOXES |= {"--time-unit": "Unit", "--seed": "Seed"}
 _HINTS = {"landmark": "2 (years)", "scores": "name:lowest:highest", "subgroup": "a column"}
 
 
@@ -41,7 +54,7 @@ class FitDialog(QDialog):
     def __init__(self, parent: QWidget, workbench: Workbench) -> None:
         super().__init__(parent)
         self.setWindowTitle("Fit a PSA model on your cohort")
-        self.setMinimumWidth(480)
+        self.setMinimumWidth(540)
         self._workbench, self._parent = workbench, parent
         self._tables: dict[str, tuple[Path, Table]] = {}
         self._job: Job[Any] | None = None
@@ -56,13 +69,16 @@ class FitDialog(QDialog):
         self.covariates = QLineEdit(placeholderText="age, log(psa), biopsy_grade_group")
         self._form = form = QFormLayout()
         named = {"Model": self.kind, **self.files, "Outcome": self.outcome, "Follow-up": self.time}
-        for name, widget in {**named, "Unit": self.unit, "Covariates": self.covariates}.items():
+        self.mapped, self.seed = {name: QComboBox() for name in _MAPPED}, QSpinBox(maximum=9999)
+        named |= {"Unit": self.unit} | {_MAPPED[name][0]: box for name, box in self.mapped.items()}
+        for name, widget in {**named, "Covariates": self.covariates}.items():
             form.addRow(name, widget)
         self.choices: dict[str, QComboBox | QLineEdit] = {}
         for model in kinds:
             for name, values in catalogue().trainables[model.id].choices.items():
                 if name not in self.choices:
                     form.addRow(name.capitalize(), self._editor(name, list(values)))
+        form.addRow("Seed", self.seed)
         self.problem = label(role="problem", wrap=True)
         self.start = button("Fit", self._fit, "primary")
         self.start.setDefault(True)
@@ -91,6 +107,12 @@ class FitDialog(QDialog):
         for name, editor in self.choices.items():
             self._form.setRowVisible(editor, name in self._trainable.choices)
         self._form.setRowVisible(self.covariates, "scores" not in self._trainable.choices)
+        self._say("")
+
+    def _say(self, problem: str) -> None:
+        """A dialog does not grow by itself for text that wraps."""
+        self.problem.setText(problem)
+        self.adjustSize()
 
     def _pick(self, name: str) -> None:
         if path := QFileDialog.getOpenFileName(self, name, "", TABLES)[0]:
@@ -100,8 +122,13 @@ class FitDialog(QDialog):
         if not self._succeeded(job):
             return
         table = job.future.result()
+        self._say("")
         self._tables[name] = path, table
         self.files[name].setText(literal(f"{path.name} ({len(table):,} rows)"))
+        for key, box in self.mapped.items():
+            if _MAPPED[key][1] == name:
+                box.clear()
+                box.addItems(["found by its heading", *table.columns])
         if name == PATIENTS:
             outcomes = (*self._trainable.outcome_columns, "outcome", "event", "status")
             times = ("years", "months", "days", "time")
@@ -113,7 +140,7 @@ class FitDialog(QDialog):
 
     def _fit(self) -> None:
         if len(self._tables) < 2 or not (self.outcome.currentText() and self.time.currentText()):
-            self.problem.setText("Choose both tables, and the outcome and follow-up columns.")
+            self._say("Choose both tables, and the outcome and follow-up columns.")
             return
         trainable = self._trainable
         texts = {
@@ -122,13 +149,15 @@ class FitDialog(QDialog):
         }
         terms = self.covariates.text().split(",") if self.covariates.isVisible() else []
         options = Options(
+            seed=self.seed.value(),
             covariates=tuple(filter(None, map(str.strip, terms))),
             extra={name: texts[name].strip() for name in trainable.choices},
         )
         unit = self.unit.currentText() if self.unit.currentIndex() else ""
-        columns = self.outcome.currentText(), self.time.currentText(), unit
+        mapped = {key: box.currentText() for key, box in self.mapped.items() if box.currentIndex()}
+        columns = self.outcome.currentText(), self.time.currentText(), unit, mapped
         work = partial(_fitted, trainable, dict(self._tables), columns, options)
-        self.problem.clear()
+        self._say("")
         self.start.setEnabled(False)
         self.start.setText("Fitting…")
         self._job = self._workbench.jobs.submit("Fitting", work, self._offer)
@@ -155,7 +184,7 @@ class FitDialog(QDialog):
         error = None if job.is_cancelled else job.future.exception()
         if error:
             plain = isinstance(error, CaselightError)
-            self.problem.setText(str(error) if plain else f"It failed unexpectedly: {error!r}")
+            self._say(_as_fields(str(error)) if plain else f"It failed unexpectedly: {error!r}")
         return not (job.is_cancelled or error)
 
     def _finish(self) -> None:
@@ -165,10 +194,17 @@ class FitDialog(QDialog):
         self.deleteLater()
 
 
+def _as_fields(message: str) -> str:
+    """A message names the command line's options; here each has a box."""
+    for option, box in _BOXES.items():
+        message = re.sub(f"{option}(=[A-Z:]+)?", f"“{box}”", message)
+    return message
+
+
 def _fitted(
     trainable: Trainable,
     tables: dict[str, tuple[Path, Table]],
-    columns: tuple[str, str, str],
+    columns: tuple[str, str, str, dict[str, str]],
     options: Options,
     progress: Progress,
 ) -> tuple["Report", Path]:

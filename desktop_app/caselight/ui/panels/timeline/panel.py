@@ -26,8 +26,8 @@ from caselight.ui.plot_view import PLOTTING, PlotView
 from caselight.ui.widgets import STRETCH, button, column, holding, label, plain_tip, row, set_role
 from caselight.ui.workbench import Workbench
 
-_MOST_ROWS, _PLOT_LINES, _EXPLAINING_LINES = 6, 7, 16
-_AXIS_WIDTH = 46
+_MOST_ROWS, _PLOT_LINES, _EXPLAINING_LINES, _LINES_ALONE = 6, 7, 16, 22
+_AXIS_WIDTH, _TALL_PX = 46, 1000
 _UNLIMITED = 2**24 - 1
 
 
@@ -102,7 +102,7 @@ class TimelinePanel(Panel):
         attribution = self.explanation.attribution
         self.stability.setText(attribution.stability if attribution else "")
         self.stability.setVisible(is_explaining)
-        self._take_lines(1 if not rows else _EXPLAINING_LINES if is_explaining else _PLOT_LINES)
+        self._take_lines(self._lines_for(case, is_explaining) if rows else 1)
         try:
             if rows:
                 results.get(PLOTTING)
@@ -139,6 +139,13 @@ class TimelinePanel(Panel):
             origin = series_of(case.clinical).origin
             bars = attribution and attributions_over_time(attribution, origin, plot.x)
             _show(self.attributions, bars or Plot("", plot.x), has_dates=True)
+
+    def _lines_for(self, case: Case, is_explaining: bool) -> int:
+        """With no scans to show, or on a tall screen, the plot may be larger."""
+        if not case.time_points:
+            return _LINES_ALONE
+        spare = 3 if self.window().height() >= _TALL_PX else 0
+        return spare + (_EXPLAINING_LINES if is_explaining else _PLOT_LINES)
 
     def _take_lines(self, lines: int) -> None:
         """No more height than what is on show needs, since the images want it."""

@@ -21,11 +21,13 @@ from caselight.models import marker_tables
 from caselight.models.marker_tables import History
 from caselight.models.markers import PSA, PSA_UNIT, series_of, without_marker
 from caselight.runtime.errors import InputError
+from caselight.runtime.progress import Progress
 from caselight.tables.reading import read_table
 from caselight.ui.widgets import STRETCH, button, column, label, row, set_role
 from caselight.ui.workbench import Workbench
 
 TABLES = "Tables (*.csv *.tsv *.txt *.xlsx *.xlsm *.xlsb *.xls *.ods);;All files (*)"
+_HOW = "Type a test, paste lines of a date and a value, or import a table headed date and psa."
 
 
 class ValuesDialog(QDialog):
@@ -40,8 +42,7 @@ class ValuesDialog(QDialog):
         self.value = QLineEdit(placeholderText=f"{PSA_UNIT}, or <0.1")
         self.day.returnPressed.connect(self.value.setFocus)
         self.value.returnPressed.connect(self._add_typed)
-        self.message = label(wrap=True)
-        self.message.hide()
+        self.message = label(_HOW, "muted", wrap=True)
         entry = row(self.day, self.value, button("Add", self._add_typed, "primary"))
         files = button("Paste", self._paste), button("Import…", self._pick_file)
         choices = row(*files, button("Remove", self._remove), STRETCH, button("Close", self.close))
@@ -54,19 +55,29 @@ class ValuesDialog(QDialog):
         self.day.textEdited.connect(self._take_pasted_rows)
         workbench.changed.connect(self._show_values)
         self._show_values()
+        self.resize(420, 400)
         self.day.setFocus()
 
     def import_file(self, path: Path) -> None:
         patient_id = self._patient_id
-        self._workbench.run(
-            "Reading the PSA values",
-            lambda _: marker_tables.read_history(read_table(path, having=[PSA]), patient_id),
-            lambda history: self._add("Import PSA values", lambda: history),
-        )
+
+        def read(_: Progress) -> History | InputError:
+            try:
+                return marker_tables.read_history(read_table(path, having=[PSA]), patient_id)
+            except InputError as error:
+                return error
+
+        self._workbench.run("Reading the PSA values", read, self._take_imported)
 
     @property
     def _patient_id(self) -> str:
         return patient.id if (patient := self._workbench.case.patient) else ""
+
+    def _take_imported(self, found: History | InputError) -> None:
+        if isinstance(found, InputError):
+            self._refuse(found)
+        else:
+            self._add("importing PSA values", lambda: found)
 
     def _show_values(self) -> None:
         readings = series_of(self._workbench.case.clinical).readings
@@ -81,7 +92,7 @@ class ValuesDialog(QDialog):
         day, value = self.day.text(), self.value.text()
         if not (day.strip() and value.strip()):
             self._say("Give the date of the test and its result.", "problem")
-        elif self._add("Add PSA value", lambda: marker_tables.typed_history(day, value)):
+        elif self._add("adding a PSA value", lambda: marker_tables.typed_history(day, value)):
             self.day.clear()
             self.value.clear()
             self.day.setFocus()
@@ -95,7 +106,7 @@ class ValuesDialog(QDialog):
     def _paste(self) -> None:
         text = QApplication.clipboard().text()
         self._add(
-            "Paste PSA values",
+            "pasting PSA values",
             lambda: marker_tables.read_history(marker_tables.pasted_table(text), self._patient_id),
         )
 
@@ -109,7 +120,7 @@ class ValuesDialog(QDialog):
             history = read()
             record = marker_tables.with_history(case.clinical, history)
         except InputError as error:
-            self._say(f"{error} Nothing was added.", "problem")
+            self._refuse(error)
             return False
         if added := len(record.markers) - len(case.clinical.markers):
             self._workbench.edit(step, replace(case, clinical=record))
@@ -122,8 +133,11 @@ class ValuesDialog(QDialog):
         if days := [self._days[index.row()] for index in self.list.selectedIndexes()]:
             case = self._workbench.case
             record = without_marker(case.clinical, PSA, days)
-            self._workbench.edit("Remove PSA values", replace(case, clinical=record))
-            self.message.hide()
+            self._workbench.edit("removing PSA values", replace(case, clinical=record))
+            self._say(_HOW, "muted")
+
+    def _refuse(self, error: InputError) -> None:
+        self._say(f"{error} Nothing was added.", "problem")
 
     def _say(self, text: str, role: str) -> None:
         self.message.setText(text)
