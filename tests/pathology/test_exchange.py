@@ -51,6 +51,17 @@ def test_any_region_survives_geojson(tmp_path_factory, kind, paths, name, label,
         assert back.shape().bounds == approx(region.shape().bounds, abs=1e-6)
 
 
+def test_slivers_that_touch_survive_geojson(tmp_path):
+    slivers = (
+        ((0, 0), (0, 1), (6065, 33)),
+        ((0, 0), (0, 389), (6376, 1)),
+        ((0, 389), (1, 0), (6376, 1)),
+    )
+    region = SlideRegion("s", "area", slivers)
+    write_geojson([region], tmp_path / "a.geojson")
+    assert read_regions(tmp_path / "a.geojson", "s")[0].shape().area == approx(region.shape().area)
+
+
 def test_qupaths_files_give_the_shapes_that_shapely_reads(shared):
     files = sorted(shared("data/pathology/annotations").glob("qupath*"))
     assert len(files) == 11

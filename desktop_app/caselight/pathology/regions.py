@@ -38,8 +38,7 @@ class SlideRegion:
         filled = shapely.Polygon()
         for ring in self.paths:
             if len(ring) > 2:
-                # A freehand outline often crosses itself; the empty buffer drops stray spikes.
-                filled ^= shapely.make_valid(shapely.Polygon(ring)).buffer(0)
+                filled = _mended(filled ^ _mended(shapely.Polygon(ring)))
         return filled
 
     def area_mm2(self, mpp: float) -> float:
@@ -48,6 +47,13 @@ class SlideRegion:
     def length_mm(self, mpp: float) -> float:
         """A line's length, or an area's perimeter."""
         return float(self.shape().length * mpp / 1000)
+
+
+def _mended(area: Any) -> Any:
+    """A freehand outline often crosses itself, and rings that touch leave stray spikes."""
+    import shapely
+
+    return shapely.make_valid(area).buffer(0)
 
 
 Area: TypeAlias = Tile | Rectangle | SlideRegion
