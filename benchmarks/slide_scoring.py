@@ -2,20 +2,22 @@
 
 Run: python benchmarks/slide_scoring.py [SLIDE]
 
-On a CPU with AVX-512 it runs a second time with the libraries held to AVX2.
+On a CPU with AVX-512 it runs a second time with the libraries held to AVX2, without VNNI.
 """
 
 import os
 import subprocess
 import sys
 import tempfile
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 import openslide
 import torch
 from PIL import Image
-from stopwatch import SHARED, timed
+from scipy.special import logit
+from stopwatch import SHARED, report, timed
 
 from caselight.pathology.bag import Bag
 from caselight.pathology.encoder_files import fetch_encoder
@@ -37,6 +39,13 @@ AVX2_ONLY = {
 ENCODER = find_encoder(DEFAULT_ENCODER)
 
 
+@cache
+def plain_network():
+    from transformers import AutoModel
+
+    return AutoModel.from_pretrained(fetch_encoder(ENCODER))
+
+
 def plain_loop(path, tiles, network):
     slide, size = openslide.OpenSlide(path), (ENCODER.tiling.tile_px,) * 2
     rows = []
@@ -56,11 +65,8 @@ def plain_loop(path, tiles, network):
 
 
 def compare(path):
-    """Both networks are loaded beforehand. Only Caselight's time includes finding the tissue."""
-    from transformers import AutoModel
-
+    """Only Caselight's time includes finding the tissue. A first call also loads the network."""
     model, results = models()[0], {}
-    network = AutoModel.from_pretrained(fetch_encoder(ENCODER))
 
     def score(name, bag):
         results[name] = bag, model.explain({"slides": bag}).attention
@@ -69,27 +75,28 @@ def compare(path):
         trim_cache(0)
         score("ours", encode_slides([probe_slide(path)], ENCODER.id, ENCODER.tiling))
 
-    ours()
-    tiles = results["ours"][0].tiles
-    plain_loop(path, tiles[:2], network)
-    our_time = timed(ours)
-    peers = {"12 blocks": timed(lambda: score("peer", plain_loop(path, tiles, network)))}
-    del network.encoder.layer[ENCODER.depth :]
-    peers[f"cut to {ENCODER.depth} blocks"] = timed(lambda: plain_loop(path, tiles, network))
+    def theirs():
+        score("theirs", plain_loop(path, results["ours"][0].tiles, plain_network()))
 
-    (a, our_attention), (b, their_attention) = results["ours"], results["peer"]
-    cosine = torch.cosine_similarity(torch.from_numpy(a.features), torch.from_numpy(b.features))
-    tops = [{patch.tile for patch in highest(one, 10)} for one in (our_attention, their_attention)]
-    for name, peer in peers.items():
-        print(
-            f"| {torch.backends.cpu.get_cpu_capability()}, {best_precision()}, {len(tiles)} tiles "
-            f"| {our_time.wall_s:.3g} / {our_time.cpu_s:.3g} s "
-            f"| {name} {peer.wall_s:.3g} / {peer.cpu_s:.3g} s "
-            f"| {peer.wall_s / our_time.wall_s:.2f}× / {peer.cpu_s / our_time.cpu_s:.2f}× "
-            f"| {cosine.min():.4f} | {len(tops[0] & tops[1])} "
-            f"| {abs(our_attention.score - their_attention.score):.4f} |",
-            flush=True,
-        )
+    rows = {"first call": (timed(ours), timed(theirs))}
+    our_time = timed(ours, repeats=3)
+    rows["loaded"] = our_time, timed(theirs, repeats=3)
+    del plain_network().encoder.layer[ENCODER.depth :]
+    rows[f"loaded, the loop cut to {ENCODER.depth} blocks"] = our_time, timed(theirs)
+    cpu = f"{torch.backends.cpu.get_cpu_capability()}, {best_precision()}"
+    for name, (our_time, their_time) in rows.items():
+        report(f"{cpu}: {name}", our_time, "", their_time)
+    return f"| {cpu} {agreement(*results['ours'], *results['theirs'])}"
+
+
+def agreement(bag, attention, their_bag, their_attention):
+    cosine = torch.cosine_similarity(torch.tensor(bag.features), torch.tensor(their_bag.features))
+    tops = [{patch.tile for patch in highest(one, 10)} for one in (attention, their_attention)]
+    shift = logit(attention.evidence) - logit(their_attention.evidence)
+    return (
+        f"| {len(bag.tiles)} | {cosine.min():.4f} | {len(tops[0] & tops[1])} "
+        f"| {np.sqrt(np.mean(shift**2)):.3f} | {abs(attention.score - their_attention.score):.4f} |"
+    )
 
 
 def main():
@@ -97,19 +104,19 @@ def main():
     if not path.exists():
         print(f"{path} is absent: name a slide to time.")
         return
-    if "ATEN_CPU_CAPABILITY" not in os.environ:
-        print(
-            "| CPU | Caselight, wall / CPU | Plain loop | Speed-up | Least cosine "
-            "| Same of top 10 | Score difference |\n|---|---|---|---|---|---|---|",
-            flush=True,
-        )
+    print("| CPU | Caselight, wall / CPU | Plain loop | Speed-up |\n|---|---|---|---|", flush=True)
     with tempfile.TemporaryDirectory() as home:
         os.environ["CASELIGHT_HOME"] = home
         try:
-            compare(path)
+            agreed = compare(path)
         except UnavailableError as error:
             print(error)
             return
+    print(
+        "\n| CPU | Tiles | Least cosine | Same of top 10 | Log odds differ, RMS | Scores differ |"
+        f"\n|---|---|---|---|---|---|\n{agreed}\n",
+        flush=True,
+    )
     if torch.backends.cpu.get_cpu_capability() == "AVX512":
         subprocess.run([sys.executable, __file__, path], env=os.environ | AVX2_ONLY, check=True)
 

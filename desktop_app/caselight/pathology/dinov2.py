@@ -26,26 +26,30 @@ _LAYERS: dict[Precision, Callable[[Tensor, Tensor], _Layer]] = {
 
 class _Block:
     def __init__(
-        self, weights: Mapping[str, Tensor], config: Mapping[str, Any], precision: Precision
+        self,
+        weights: Mapping[str, Tensor],
+        config: Mapping[str, Any],
+        precision: Precision,
+        is_first: bool,
     ) -> None:
-        layer = _LAYERS[precision]
-
         def after_norm(norm: str, *names: str) -> _Layer:
             weight = torch.cat([weights[f"{name}.weight"] for name in names])
             bias = torch.cat([weights[f"{name}.bias"] for name in names])
             shifted = bias + weight @ weights[f"{norm}.bias"]
-            return layer(weight * weights[f"{norm}.weight"], shifted)
+            return _LAYERS[precision](weight * weights[f"{norm}.weight"], shifted)
 
-        def scaled(name: str, scale_name: str) -> _Layer:
+        def scaled(name: str, scale_name: str, precision: Precision) -> _Layer:
             scale = weights[f"{scale_name}.lambda1"]
             weight, bias = weights[f"{name}.weight"], weights[f"{name}.bias"]
-            return layer(weight * scale[:, None], bias * scale)
+            return _LAYERS[precision](weight * scale[:, None], bias * scale)
 
         projections = (f"attention.attention.{name}" for name in ("query", "key", "value"))
         self.project = after_norm("norm1", *projections)
-        self.merge = scaled("attention.output.dense", "layer_scale1")
+        self.merge = scaled("attention.output.dense", "layer_scale1", precision)
         self.widen = after_norm("norm2", "mlp.fc1")
-        self.narrow = scaled("mlp.fc2", "layer_scale2")
+        # In int8, this one layer of the first block would add a third to the squared error.
+        is_delicate = is_first and precision == "int8"
+        self.narrow = scaled("mlp.fc2", "layer_scale2", "float32" if is_delicate else precision)
         self.heads, self.eps = config["num_attention_heads"], config["layer_norm_eps"]
 
     def __call__(self, tokens: Tensor) -> Tensor:
@@ -56,7 +60,7 @@ class _Block:
         attended = functional.scaled_dot_product_attention(query, key, value)
         tokens = tokens + self.merge(attended.transpose(1, 2).reshape(count, length, width))
         wide = self.widen(functional.layer_norm(tokens, (width,), eps=self.eps))
-        return tokens.add_(self.narrow(functional.gelu(wide)))
+        return tokens.add_(self.narrow(torch.ops.aten.gelu_(wide)))
 
 
 class Dinov2:
@@ -82,12 +86,8 @@ class Dinov2:
         positions = weights["embeddings.position_embeddings"]
         self.first = weights["embeddings.cls_token"] + positions[:, :1]
         self.positions = _resized(positions[0, 1:], self.side)
-        # In int8, the first block alone would make a third of the squared error.
-        first: Precision = "float32" if precision == "int8" else precision
         self.blocks = [
-            _Block(
-                _under(f"encoder.layer.{index}.", weights), config, precision if index else first
-            )
+            _Block(_under(f"encoder.layer.{index}.", weights), config, precision, index == 0)
             for index in range(depth)
         ]
 

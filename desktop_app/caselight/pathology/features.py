@@ -4,8 +4,9 @@ import time
 from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import compress
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -20,6 +21,9 @@ from caselight.runtime.arrays import Array
 from caselight.runtime.errors import InputError
 from caselight.runtime.fingerprint import fingerprint
 from caselight.runtime.progress import SILENT, Progress
+
+if TYPE_CHECKING:
+    from caselight.pathology.network import Network
 
 VERSION = 2
 """Raise it whenever the same slide would give other tiles or features."""
@@ -85,13 +89,17 @@ class _Examiner:
     def __init__(self, encoder: Encoder, tile_px: int, progress: Progress) -> None:
         self._encoder, self._tile_px, self._progress = encoder, tile_px, progress
 
+    @cached_property
+    def _network(self) -> "Network":
+        from caselight.pathology.network import load_network
+
+        return load_network(self._encoder, self._tile_px, self._progress)
+
     def examine(
         self, slide: Slide, tiles: Sequence[Tile], forced: set[Tile]
     ) -> Generator[list[Examined]]:
-        from caselight.pathology.network import encoding_threads, load_network
+        from caselight.pathology.network import encoding_threads
 
-        if not hasattr(self, "_network"):
-            self._network = load_network(self._encoder, self._tile_px, self._progress)
         step = self._network.batch_size
         batches = (tiles[start : start + step] for start in range(0, len(tiles), step))
         with encoding_threads() as threads:

@@ -10,6 +10,7 @@ from pathlib import Path
 from threading import Lock
 from typing import cast, get_args
 
+import numpy as np
 import torch
 from safetensors.torch import load_file
 from torch import Tensor
@@ -113,6 +114,9 @@ def _cpu_has_bfloat16() -> bool:
 @contextmanager
 def encoding_threads() -> Iterator[ThreadPoolExecutor]:
     """A thread per core, each reading and encoding tiles alone, so none waits for another."""
+    # glibc hands freed memory back once it exceeds twice the largest block freed so far. Without
+    # this block, every layer's output would be faulted in afresh, which takes 40 % of the time.
+    np.empty(30 << 20, np.uint8)
     before = torch.get_num_threads()
     pool = ThreadPoolExecutor(thread_count(), initializer=_use_one_core)
     try:
