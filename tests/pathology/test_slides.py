@@ -171,6 +171,13 @@ def test_the_files_that_openslide_refuses(shared):
         probe_slide(shared(FORMATS) / "multi-channel.ome.tif")
 
 
+def test_slides_are_listed_by_their_numbers(tmp_path):
+    names = ["A1.tif", "A2.tif", "A10.tif", "B1.tif"]
+    for seed, name in enumerate(names):
+        write_slide(tmp_path / name, tissue(64, 64, seed))
+    assert [slide.name for slide in find_slides(tmp_path.iterdir())[0]] == names
+
+
 def test_the_data_files_of_a_mirax_slide_are_not_listed(tmp_path):
     (tmp_path / "a").mkdir()
     for name in ("a.mrxs", "a/Slidedat.ini", "a/Data0000.dat"):

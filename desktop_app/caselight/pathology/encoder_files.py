@@ -87,7 +87,7 @@ def _describe(folder: Path) -> dict[str, Any]:
     size = config.get("image_size")
     return {
         "title": folder.resolve().name,
-        "licence": licence[1] if licence else "not stated in its folder",
+        "licence": licence[1] if licence else "licence not stated",
         "image_px": min(size, 224) if isinstance(size, int) else 224,
         "mean": preprocessing.get("image_mean", IMAGENET_MEAN),
         "std": preprocessing.get("image_std", IMAGENET_STD),

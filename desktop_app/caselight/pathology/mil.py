@@ -6,7 +6,7 @@ is the paper's model with a linear head, arranged so that every tile's part in t
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
@@ -111,6 +111,16 @@ def alike(one: Bag, other: Bag) -> bool:
     """Whether one model can read both."""
     same_features = (one.encoder, one.features.shape[1]) == (other.encoder, other.features.shape[1])
     return same_features and _same_scale(one.tiling, other.tiling)
+
+
+def joined(bags: Mapping[Path, Bag]) -> Bag:
+    """One bag from those of several feature files."""
+    first_path, first = next(iter(bags.items()))
+    for path, bag in bags.items():
+        if not alike(bag, first):
+            raise InputError(f"{path} and {first_path} are from different encoders or scales.")
+    tiles = tuple(tile for bag in bags.values() for tile in bag.tiles)
+    return replace(first, tiles=tiles, features=np.concatenate([b.features for b in bags.values()]))
 
 
 def _same_scale(one: Tiling, other: Tiling) -> bool:

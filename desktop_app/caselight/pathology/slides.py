@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
@@ -162,7 +163,7 @@ def find_slides(
     """
     slides: dict[str, SlideFile] = {}
     skipped = []
-    for path in sorted(paths):
+    for path in sorted(sorted(paths), key=_numbers_by_value):
         try:
             with _explained(path):
                 if _is_mirax_data(path) or (dicom_series(path) and content_id(path) in slides):
@@ -188,6 +189,11 @@ def _open(path: Path) -> Slide:
         file = SlideFile(content_id(path), path, full.width, full.height, mpp, synthetic)
         pyramid.pixels(0, 0, 0, 1, 1)
     return Slide(file, pyramid)
+
+
+def _numbers_by_value(path: Path) -> list[str]:
+    """A2 before A10."""
+    return [re.sub(r"\d+", lambda digits: digits[0].zfill(20), part) for part in path.parts]
 
 
 def _is_mirax_data(path: Path) -> bool:

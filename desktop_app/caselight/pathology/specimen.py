@@ -2,16 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-
-import numpy as np
 
 from caselight.pathology.bag import Bag, Tiling
 from caselight.pathology.encoders import DEFAULT_ENCODER, find_encoder
 from caselight.pathology.feature_files import SUFFIXES, read_features
 from caselight.pathology.features import encode_slides
 from caselight.pathology.formats.detection import content_id
-from caselight.pathology.mil import alike
+from caselight.pathology.mil import joined
 from caselight.pathology.patch_export import slide_names
 from caselight.pathology.slide_file import SlideFile
 from caselight.pathology.slides import find_slides, probe_slide
@@ -43,17 +42,8 @@ class SpecimenFiles:
         if self.slides:
             known = find_encoder(encoder or DEFAULT_ENCODER)
             return encode_slides(self.slides, known.id, tiling or known.tiling, progress)
-        bags = [
-            read_features(path, encoder=encoder, tile_size_px=tile_size_px, mpp=self.mpp)
-            for path in self.feature_files
-        ]
-        for path, bag in zip(self.feature_files, bags, strict=True):
-            if not alike(bag, bags[0]):
-                raise InputError(
-                    f"{path} and {self.feature_files[0]} are from different encoders or scales."
-                )
-        tiles = tuple(tile for bag in bags for tile in bag.tiles)
-        return replace(bags[0], tiles=tiles, features=np.concatenate([b.features for b in bags]))
+        stated = partial(read_features, encoder=encoder, tile_size_px=tile_size_px, mpp=self.mpp)
+        return joined({path: stated(path) for path in self.feature_files})
 
 
 def specimen_files(paths: Sequence[Path], mpp: float | None = None) -> SpecimenFiles:

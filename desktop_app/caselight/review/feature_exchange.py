@@ -9,8 +9,8 @@ from caselight.cases.slide_records import ImportedFeatures
 from caselight.models.contract import RiskModel
 from caselight.models.scoring import evaluate
 from caselight.models.sources import SlideBag
+from caselight.pathology.mil import joined
 from caselight.review.attending import attention_models, source_of
-from caselight.review.imported_features import joined
 from caselight.review.results import Results
 from caselight.review.slide_exchange import slide_named_by
 from caselight.review.specimens import specimen_bag, specimen_slides

@@ -1,17 +1,13 @@
 """Tile features that CLAM or TRIDENT made, read in place of encoding a specimen's slides."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from pathlib import Path
-
-import numpy as np
+from collections.abc import Sequence
 
 from caselight.cases.case import Case
 from caselight.cases.records import CaseSlide
 from caselight.cases.slide_records import ImportedFeatures
 from caselight.models.sources import SlideBag
 from caselight.pathology.bag import Bag
-from caselight.pathology.mil import alike
+from caselight.pathology.mil import joined
 from caselight.pathology.slide_file import SlideFile
 from caselight.runtime.errors import InputError
 from caselight.runtime.progress import Progress
@@ -42,12 +38,3 @@ def read_imported(
             one.path, file, encoder=one.encoder, tile_size_px=one.tile_size_px
         )
     return joined(bags)
-
-
-def joined(bags: Mapping[Path, Bag]) -> Bag:
-    first_path, first = next(iter(bags.items()))
-    for path, bag in bags.items():
-        if not alike(bag, first):
-            raise InputError(f"{path} and {first_path} are from different encoders or scales.")
-    tiles = tuple(tile for bag in bags.values() for tile in bag.tiles)
-    return replace(first, tiles=tiles, features=np.concatenate([b.features for b in bags.values()]))
