@@ -41,7 +41,7 @@ _CALCULATORS = {
     Family.IMAGE_DIAGNOSTICS: ("diagnostics", "image_diagnostics"),
     Family.MASK_DIAGNOSTICS: ("diagnostics", "mask_diagnostics"),
 }
-_VOXELS_WORTH_THREADS = 2_000_000
+_VOXELS_WORTH_THREADS = 500_000
 
 
 def extract(

@@ -86,7 +86,9 @@ def brier_difference(
 def ipa(risk: Array, outcome: Outcome, horizon: float | None = None) -> float:
     """The index of prediction accuracy: 1 is perfect, 0 no better than the cohort's own rate."""
     seen = AtHorizon(outcome, horizon)
-    return float(_resampled_brier(require_probabilities(risk), seen, seen.weights[None])[1][0])
+    return float(
+        _resampled_brier(_squared_error(risk, seen)[None], seen, seen.weights[None])[1][0, 0]
+    )
 
 
 def roc(score: Array, outcome: Outcome, horizon: float | None = None) -> Roc:
@@ -109,23 +111,26 @@ def bootstrap(
 ) -> Replicates:
     """``scores`` has a row per score, as has each result. Each resample has its own weights."""
     seen, n, scores = AtHorizon(outcome, horizon), len(outcome), np.atleast_2d(scores)
-    ranks = [np.unique(require_scores(score), return_inverse=True)[1] for score in scores]
-    results = np.empty((3, len(scores), replicates))
+    # A score is often also the reference, and its own risk.
+    firsts: dict[bytes, int] = {}
+    places = [firsts.setdefault(score.tobytes(), len(firsts)) for score in scores]
+    scores = require_scores(scores[np.unique(places, return_index=True)[1]])
+    ranks = [np.unique(score, return_inverse=True)[1] for score in scores]
+    errors, results = (seen.cases - scores) ** 2, np.empty((3, len(scores), replicates))
     random, batch = np.random.default_rng(seed), max(1, _CELLS_PER_BATCH // n)
     for start in range(0, replicates, batch):
         progress.update(start / replicates, "Resampling")
         size = min(batch, replicates - start)
         drawn = random.integers(n, size=(size, n)) + n * np.arange(size)[:, None]
         weights = seen.resampled_weights(np.bincount(drawn.ravel(), None, size * n).reshape(-1, n))
+        done = results[..., start : start + size]
         with np.errstate(invalid="ignore", divide="ignore"):
-            for index, (score, rank) in enumerate(zip(scores, ranks, strict=True)):
+            done[1:] = _resampled_brier(errors, seen, weights)
+            for index, rank in enumerate(ranks):
                 cases, controls = _masses(rank, seen, weights)
                 area = (cases * _below(controls)).sum(axis=1) / cases.sum(axis=1)
-                results[:, index, start : start + size] = (
-                    area / controls.sum(axis=1),
-                    *_resampled_brier(score, seen, weights),
-                )
-    return Replicates(*results)
+                done[0, index] = area / controls.sum(axis=1)
+    return Replicates(*results[:, places])
 
 
 def percentile_interval(value: float, replicates: Array) -> Estimate:
@@ -184,8 +189,10 @@ def _weighted_mean(
     return Estimate.normal(terms.mean(), se, limits)
 
 
-def _resampled_brier(risk: Array, seen: AtHorizon, weights: Array) -> tuple[Array, Array]:
-    error = weights @ (seen.cases - risk) ** 2 / len(risk)
-    rate = weights[:, seen.cases].sum(axis=1) / len(risk)
+def _resampled_brier(errors: Array, seen: AtHorizon, weights: Array) -> tuple[Array, Array]:
+    """The Brier score and IPA, by row of squared errors and row of weights."""
+    # BLAS would wake its threads for each of these short sums, and wait for them.
+    error = np.einsum("si,ri->sr", errors, weights) / errors.shape[1]
+    rate = (weights * seen.cases).mean(axis=1)
     null = rate * (1 - rate)
     return error, np.where(null > 1e-12, 1 - ratio(error, null), np.nan)

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _FORMULA = re.compile(r"\s*'*[=+\-@]")
 _EXCEL_ROWS, _EXCEL_COLUMNS = 1_048_575, 16_384
+_ROWS_FITTED = 500
 
 
 def write_table(
@@ -99,5 +100,8 @@ def _write_workbook(rows: Iterable[Sequence[object]], path: Path, notes: Mapping
                         sheet.write_datetime(y, x, value, moment if timed else day)
                     elif value is not None:
                         sheet.write_string(y, x, str(value), None if y else bold)
+                if y == _ROWS_FITTED:
+                    sheet.autofit()
+            if y < _ROWS_FITTED:
+                sheet.autofit()
             sheet.freeze_panes(1, 0)
-            sheet.autofit()

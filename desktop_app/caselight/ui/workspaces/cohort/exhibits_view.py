@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QPlainTextEdit, QSplitter, QTabBar, QWidget
 
 from caselight.review.exhibits import Exhibits
 from caselight.ui.plot_view import PlotView
-from caselight.ui.widgets import column, holding, label, literal, plain_tip, scrolling
+from caselight.ui.widgets import column, holding, label, literal, scrolling
 from caselight.ui.workspaces.cohort.records import RecordsView, heading
 
 _MOST_NOTE_LINES = 4
@@ -33,7 +33,6 @@ class ExhibitsView(QWidget):
         ):
             tabs.setExpanding(False)
             tabs.setDrawBase(False)
-            tabs.setElideMode(Qt.TextElideMode.ElideMiddle)
             tabs.currentChanged.connect(show)
 
     def show_exhibits(self, exhibits: Exhibits) -> None:
@@ -45,7 +44,7 @@ class ExhibitsView(QWidget):
             while tabs.count():
                 tabs.removeTab(0)
             for name in names:
-                tabs.setTabToolTip(tabs.addTab(literal(heading(name))), plain_tip(heading(name)))
+                tabs.addTab(literal(heading(name)))
             tabs.blockSignals(False)
             tabs.setVisible(len(names) > 1)
         self._figure.setVisible(bool(exhibits.figures))
