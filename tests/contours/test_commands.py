@@ -6,6 +6,8 @@ from pytest import approx
 from caselight.contours.exchange import write_rtstruct
 from caselight.contours.structure import Structure
 from caselight.imaging.loading import slice_headers
+from caselight.imaging.volume import Volume
+from caselight.imaging.volume_files import write_volume
 from tests.contours.shapes import CT, PET, ball, block, series_on
 from tests.imaging.scanner import PLAIN_FACTOR, make_pet
 
@@ -95,3 +97,12 @@ def test_bad_input_names_the_cause_and_writes_nothing(caselight, study, monkeypa
     assert (outcome.status, outcome.out) == (2, "")
     assert cause in outcome.err
     assert before == {path: path.stat().st_mtime_ns for path in study.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize("kind", ["rtstruct", "seg"])
+def test_dicom_contours_for_a_nifti_image_say_what_is_needed(caselight, tmp_path, kind):
+    image, mask, out = tmp_path / "ct.nii.gz", tmp_path / "mask.nii.gz", tmp_path / "out.dcm"
+    for path in (image, mask):
+        write_volume(Volume(block(CT, (18, 30, 30), (4, 20, 20)).dense().view("u1"), CT), path)
+    result = caselight("convert", image, "--mask", mask, "--out", out, "--format", kind)
+    assert result.status and "DICOM folder" in result.err and not out.exists()

@@ -184,12 +184,15 @@ def test_a_folder_dropped_again_does_not_bring_back_an_edited_contour(user, tmp_
 def test_a_recent_case_comes_back_with_the_panels_at_their_size(user, tmp_path):
     open_study(user, write_study(tmp_path))
     size = user.panel("Measurements").size()
+    one_cycle = user.panel("Measurements").one_cycle
+    one_cycle.setChecked(True)
     for _ in range(2):
         user.press("Ctrl+W")
         user.choose("File", "Open a recent case", "P1")
         user.focus()
         user.settle()
         assert user.case.timeline and user.panel("Measurements").size() == size
+    assert not one_cycle.isChecked(), "It would change the next patient's response."
     user.workbench.is_blinded = True
     user.press("Ctrl+P")
     assert "scores that are hidden" in user.notice

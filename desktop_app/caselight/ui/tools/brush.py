@@ -139,8 +139,11 @@ class Brush(HandTool):
             pane.paint_region(painter, now.slab, shade, 2, now.structure.propagated)
         if self._pointer and self._pointer.pane is pane:
             radius = pane.zoom * self.settings.diameter_mm.value() / 2
-            painter.setPen(pen(pane.ink if self.adds else colour("problem")))
-            painter.drawEllipse(pane.screen_position(self._pointer.point_mm), radius, radius)
+            centre = pane.screen_position(self._pointer.point_mm)
+            edge = pen(colour("text" if pane.is_light else "sunken"), 3)
+            for line in (edge, pen(pane.ink if self.adds else colour("problem"))):
+                painter.setPen(line)
+                painter.drawEllipse(centre, radius, radius)
 
 
 class Eraser(Brush):

@@ -94,10 +94,10 @@ def _time_point_menu(
             action = fuse.addAction(title, partial(_fuse, workbench, point, source))
             action.setCheckable(True)
             action.setChecked(source == case.time_point(point.fused_id))
-    if case.structures:
+    if case.structures_at(point):
         menu.addSeparator()
-        menu.addAction("Show every contour", _showing(workbench, lambda _: True))
-        menu.addAction("Hide every contour", _showing(workbench, lambda _: False))
+        menu.addAction("Show every contour", _showing(workbench, point.id, lambda _: True))
+        menu.addAction("Hide every contour", _showing(workbench, point.id, lambda _: False))
     if _approved(case, point) is not case:
         approve = _edit(workbench, "approving", partial(_approved, point=point))
         menu.addAction("Approve every contour", approve)
@@ -130,9 +130,8 @@ def _structure_menu(
         action.setCheckable(True)
         action.setChecked(role == structure.role)
     menu.addAction("Colour…", pick_colour)
-    menu.addAction(
-        "Show only this one", _showing(workbench, lambda s: s.lesion_id == structure.lesion_id)
-    )
+    alone = _showing(workbench, structure.time_point_id, lambda s: s.id == structure.id)
+    menu.addAction("Show only this one", alone)
     operations = Operations(workbench, menu.parentWidget() or menu)
     for command in (*operations.shape_commands(), *operations.reading_commands()):
         if command.starts_group:
@@ -197,9 +196,12 @@ def _fuse(workbench: Workbench, planning: TimePoint, source: TimePoint | None) -
             register_time_point(workbench, point, RegistrationSettings(rigid_only=True))
 
 
-def _showing(workbench: Workbench, is_shown: Callable[[Structure], bool]) -> Callable[[], None]:
+def _showing(
+    workbench: Workbench, point_id: str, is_shown: Callable[[Structure], bool]
+) -> Callable[[], None]:
     def change(case: Case) -> Case:
-        wrong = (s for s in case.structures if s.visible != is_shown(s))
+        here = (s for s in case.structures if s.time_point_id == point_id)
+        wrong = (s for s in here if s.visible != is_shown(s))
         return case.put(*(replace(s, visible=not s.visible) for s in wrong))
 
     return _edit(workbench, "showing and hiding contours", change)

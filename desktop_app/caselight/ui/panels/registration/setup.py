@@ -47,6 +47,8 @@ class Setup(QWidget):
         ):
             for place, part in enumerate((label(parts[0], "muted"), *parts[1:])):
                 grid.addWidget(part, line, place)
+        for narrow in (self.region, *self.shifts, *self.turns):
+            narrow.setMinimumWidth(60)
         self._nudges = holding(grid)
         self._nudges.setToolTip("Shifts the later scan this way, and turns it about this axis.")
         self._nudges.hide()

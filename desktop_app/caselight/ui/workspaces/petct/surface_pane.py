@@ -7,7 +7,7 @@ from PySide6.QtCore import QPointF, QRectF, Qt, QTimer
 from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QWidget
 
-from caselight.contours.structure import Structure
+from caselight.contours.structure import Role, Structure
 from caselight.imaging.geometry import Box, as_index, as_vector
 from caselight.rendering.planes import Plane
 from caselight.review.results import PendingError, Results
@@ -101,8 +101,9 @@ class SurfacePane(QWidget):
         elif (solid, sheer) != self._shown:
             self._shown = solid, sheer
             self.canvas.show_surfaces(solid, sheer)
-            if drawn:
-                self._box = Box.around([c for s in drawn for c in s.region.mask_grid.corners_mm])
+            # A reference far off, such as the liver sphere, would leave the lesions tiny.
+            if framed := [s for s in drawn if s.role != Role.REFERENCE] or drawn:
+                self._box = Box.around([c for s in framed for c in s.region.mask_grid.corners_mm])
         self._aim()
 
     def clear(self) -> None:
