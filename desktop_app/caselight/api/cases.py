@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from caselight.api.arguments import AnyPath, as_path, new_path, warn_of
+from caselight.api.arguments import AnyPath, as_names, as_path, new_path, warn_of
 from caselight.cases.case import Case
 from caselight.cases.file import SUFFIX, read_case, write_case
 from caselight.models.discovery import find_model
@@ -22,6 +22,7 @@ def build_case(
     *paths: AnyPath,
     clinical: Mapping[str, object] | None = None,
     names: Sequence[str] = (),
+    primary: str | Sequence[str] = (),
     units: Mapping[str, str] | None = None,
     mpp: float | None = None,
     specimen: str = "Biopsy",
@@ -29,13 +30,13 @@ def build_case(
 ) -> Case:
     """One patient's images, contours and slides, as ``caselight case`` puts them together.
 
-    ``names`` are the time points', in date order. ``units`` (by file name) and ``mpp`` are for
-    files that state none.
+    ``names`` are the time points', in date order, and ``primary`` names the primary tumour's
+    contour. ``units`` (by file name) and ``mpp`` are for files that state none.
     """
     if not paths:
         raise InputError("Give the files or folders of one patient.")
     typed = {name: str(value) for name, value in (clinical or {}).items() if value is not None}
-    recipe = building.Recipe(typed, names, units or {}, mpp, specimen, register)
+    recipe = building.Recipe(typed, names, units or {}, mpp, specimen, register, as_names(primary))
     built = building.build_case([as_path(path) for path in paths], recipe)
     warn_of(built.notes)
     return built.case

@@ -17,6 +17,9 @@ FileUnits = Annotated[
     list[str] | None,
     Option(metavar="[FILE=]HU|SUVbw|Bq/ml", help="The units of files that state none."),
 ]
+PrimaryNames = Annotated[
+    str, Option(metavar="NAME,NAME", help="The primary tumour's contour. * stands for any text.")
+]
 SlideScale = Annotated[float | None, Option(help="The scale of slides that state none.")]
 Specimen = Annotated[str, Option(help="The specimen of the slides, taken as H&E.")]
 Register = Annotated[bool, Option(help="Register later time points to the first.")]
@@ -29,15 +32,21 @@ def recipe_of(
     mpp: float | None,
     specimen: str,
     register: bool,
+    primary: str,
 ) -> "Recipe":
     from caselight.models.fields import split_setting
     from caselight.review.building import Recipe
 
     return Recipe(
         dict(map(split_setting, settings or ())),
-        [name.strip() for name in names.split(",") if name.strip()],
+        _listed(names),
         {name: stated for name, _, stated in (text.rpartition("=") for text in units or ())},
         mpp,
         specimen,
         register,
+        _listed(primary),
     )
+
+
+def _listed(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]

@@ -61,6 +61,11 @@ def guess_role(name: str, roi_type: str = "") -> Role:
     return Role.OTHER
 
 
+def suggests_tumour(name: str) -> bool:
+    name = name.lower()
+    return bool(re.search(r"gtv|tumou?r|lesion", name)) and not re.search(_DERIVED, name)
+
+
 def standard_names() -> list[str]:
     listing = files("caselight_resources") / "structure_names.txt"
     lines = listing.read_text("utf-8").splitlines()

@@ -1,10 +1,12 @@
 """A whole case from files in one go, for work without a window."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from caselight.cases.case import Case
+from caselight.contours.structure import Role
 from caselight.models.discovery import catalogue
 from caselight.models.record import ClinicalRecord
 from caselight.models.typed import with_settings
@@ -28,6 +30,8 @@ class Recipe:
     mpp: float | None = None
     specimen: str = "Biopsy"
     register: bool = True
+    primary: Sequence[str] = ()
+    """Names of the primary tumour's contour, the likeliest first. A * stands for any text."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,12 +65,23 @@ def build_case(paths: Sequence[Path], recipe: Recipe, progress: Progress = SILEN
         file = replace(slide.file, mpp=slide.file.mpp or recipe.mpp)
         case = case.put(replace(slide, file=file, specimen=recipe.specimen, confirmed=True))
     imported = imported_contours(case, found, progress.part(0.3, 0.5))
-    case = with_contours(case, imported)
+    case, unmatched = _with_primary(with_contours(case, imported), recipe.primary)
     if recipe.register:
         case = registered(case, Immediate(progress.part(0.5, 1)))
     failures = [a.registration.reason for a in case.alignments if a.registration.failed]
     image_notes = [note for series in case.series for note in series.notes]
-    return Built(case, (*found.left_out, *image_notes, *imported.notes, *failures))
+    return Built(case, (*found.left_out, *image_notes, *imported.notes, *unmatched, *failures))
+
+
+def _with_primary(case: Case, names: Sequence[str]) -> tuple[Case, list[str]]:
+    """With a note where no contour has any of the names."""
+    for name in names:
+        pattern = ".*".join(map(re.escape, name.split("*")))
+        if named := [s for s in case.structures if re.fullmatch(pattern, s.name, re.IGNORECASE)]:
+            guessed = (s for s in case.structures if s.role == Role.PRIMARY)
+            case = case.put(*(replace(s, role=Role.OTHER) for s in guessed))
+            return case.put(*(replace(s, role=Role.PRIMARY) for s in named)), []
+    return case, [f"No contour is named {' or '.join(names)}."] if names else []
 
 
 def clinical_record(recipe: Recipe) -> ClinicalRecord:

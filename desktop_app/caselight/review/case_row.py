@@ -1,6 +1,6 @@
 """One case as one flat row of a study's table. It never holds the patient's name."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import date
@@ -11,7 +11,7 @@ from typing import TypeAlias
 
 from caselight.cases.case import Case
 from caselight.cases.records import TimePoint
-from caselight.contours.structure import Presence, Role, Structure
+from caselight.contours.structure import Presence, Structure
 from caselight.imaging.volume import Units
 from caselight.models.contract import RiskModel
 from caselight.models.discovery import catalogue
@@ -24,6 +24,7 @@ from caselight.review.attending import attention_models, source_of
 from caselight.review.measuring import Image, features_task
 from caselight.review.results import Results
 from caselight.review.row_cache import Remembering, remembered
+from caselight.review.row_subjects import row_subjects
 from caselight.review.score_columns import SCAN_DATE, date_columns, score_columns
 from caselight.review.scoring import score_case
 from caselight.review.specimens import specimen_bag
@@ -80,12 +81,12 @@ def case_row(case: Case, results: Results, settings: RowSettings | None = None) 
     settings, results = settings or RowSettings(), Remembering(results)
     problems: list[str] = []
     parts = [Part(Group.CLINICAL, _clinical(case))]
-    tumours = _tumours(case, problems) if settings.measurements or settings.radiomics else {}
-    if settings.measurements:
-        parts += _measurements(case, results, tumours, problems)
+    subjects = row_subjects(case, problems) if settings.measurements or settings.radiomics else []
+    for subject in subjects if settings.measurements else ():
+        parts += _under(subject.prefix, _measurements(case, results, subject.drawn, problems))
     parts += _scores(case, results, settings, problems)
-    if settings.radiomics:
-        parts += _radiomics(case, results, tumours, problems)
+    for subject in subjects if settings.radiomics else ():
+        parts += _under(subject.prefix, _radiomics(case, results, subject.drawn, problems))
     if settings.slides and case.slides:
         with _named(problems, Group.SLIDES):
             parts.append(Part(Group.SLIDES, _pooled(case, results)))
@@ -113,17 +114,8 @@ def _clinical(case: Case) -> dict[str, Value]:
     return values | {SCAN_DATE + visit_name(case, point): day for point, day in dated}
 
 
-def _tumours(case: Case, problems: list[str]) -> dict[TimePoint, Structure]:
-    found = {}
-    for point in case.timeline:
-        primaries = [s for s in case.structures_at(point) if s.role == Role.PRIMARY]
-        drawn = [s for s in primaries if s.presence == Presence.PRESENT]
-        assessed = drawn or [s for s in primaries if s.presence == Presence.RESOLVED][:1]
-        if len(assessed) == 1:
-            found[point] = assessed[0]
-        else:
-            problems.append(f"{point.name} has {len(assessed) or 'no'} contours as primary tumour.")
-    return found
+def _under(prefix: str, parts: Iterable[Part]) -> Iterator[Part]:
+    return (replace(p, values={prefix + k: v for k, v in p.values.items()}) for p in parts)
 
 
 def _measurements(

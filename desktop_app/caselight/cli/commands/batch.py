@@ -23,11 +23,12 @@ def command(
     ] = None,
     settings: recipes.ClinicalValues = None,
     names: recipes.TimePointNames = "",
+    primary: recipes.PrimaryNames = "",
     units: recipes.FileUnits = None,
     mpp: recipes.SlideScale = None,
     specimen: recipes.Specimen = "Biopsy",
     register: recipes.Register = True,
-    radiomics: Annotated[bool, Option(help="Put the primary's radiomics in the table.")] = True,
+    radiomics: Annotated[bool, Option(help="Put the tumour's radiomics in the table.")] = True,
     as_json: AsJson = False,
 ) -> None:
     """Turn a folder of patients into cases and one table. Run it again to resume.
@@ -37,7 +38,7 @@ def command(
     from caselight.review.batch import BatchOptions, run_batch
     from caselight.review.case_row import RowSettings
 
-    recipe = recipes.recipe_of(settings, names, units, mpp, specimen, register)
+    recipe = recipes.recipe_of(settings, names, units, mpp, specimen, register, primary)
     options = BatchOptions(recipe, RowSettings(radiomics=radiomics), workers, scheduler)
     with terminal_progress("Running the study") as progress:
         batch = run_batch(study, out, options, progress)

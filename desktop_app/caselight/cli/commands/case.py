@@ -15,6 +15,7 @@ def command(
     out: Annotated[Path, Option(metavar="F.caselight", help="The new case file.")],
     settings: recipes.ClinicalValues = None,
     names: recipes.TimePointNames = "",
+    primary: recipes.PrimaryNames = "",
     units: recipes.FileUnits = None,
     mpp: recipes.SlideScale = None,
     specimen: recipes.Specimen = "Biopsy",
@@ -32,7 +33,7 @@ def command(
         raise InputError(f"{out} must end in {SUFFIX}.")
     if out.exists():
         raise InputError(f"{out} exists, and may hold work. Delete it or choose another name.")
-    recipe = recipes.recipe_of(settings, names, units, mpp, specimen, register)
+    recipe = recipes.recipe_of(settings, names, units, mpp, specimen, register, primary)
     with terminal_progress("Building the case") as progress:
         built = build_case(paths, recipe, progress)
     case = built.case

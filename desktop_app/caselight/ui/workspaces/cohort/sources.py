@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from PySide6.QtWidgets import QFileDialog, QLineEdit, QWidget
 
@@ -17,6 +17,7 @@ from caselight.ui.dialogs.choices import form_dialog, show_list
 from caselight.ui.widgets import button, choice, holding, label, row
 from caselight.ui.workspaces.cohort.pickers import form_layout, typed_line
 from caselight.ui.workspaces.cohort.session import StudySession
+from caselight.ui.workspaces.cohort.steps import listed
 
 if TYPE_CHECKING:
     from caselight.review.batch import Batch
@@ -94,7 +95,10 @@ class Sources:
             typed_line("Type them, such as: Pre, Post"),
             choice(["Not stated", *DIAGNOSES], str),
         )
+        primary = typed_line("Its contour's name, unless that is GTVp")
+        primary.setToolTip("Several names go between commas, and * stands for any text.")
         patients.setObjectName("patients")
+        primary.setObjectName("primary")
         names.setObjectName("scans")
         form = form_layout()
         for caption, line in {"Patients": patients, "Keep the study in": out}.items():
@@ -102,6 +106,7 @@ class Sources:
             browse.setAutoDefault(False)
             form.addRow(caption, row(line, browse))
         form.addRow("Names of the scans", names)
+        form.addRow("Primary tumour", primary)
         form.addRow("Diagnosis", diagnosis)
         about = (
             "Makes a case of each patient's images, contours and slides, registers the scans, and "
@@ -119,20 +124,19 @@ class Sources:
                 clinical = (
                     {"diagnosis": diagnosis.currentText()} if diagnosis.currentIndex() else {}
                 )
-                scans = tuple(filter(None, map(str.strip, names.text().split(","))))
-                self._run_batch(source, target or home_of(source), clinical, scans)
+                answers = {"clinical": clinical, "time_point_names": listed(names.text())}
+                answers["primary"] = listed(primary.text())
+                self._run_batch(source, target or home_of(source), answers)
 
     def _browse(self, line: QLineEdit) -> None:
         line.setText(QFileDialog.getExistingDirectory(line, "Choose a folder") or line.text())
 
-    def _run_batch(
-        self, source: Path, out: Path, clinical: dict[str, str], scans: tuple[str, ...]
-    ) -> None:
+    def _run_batch(self, source: Path, out: Path, recipe: dict[str, Any]) -> None:
         def run(progress: Progress) -> "Batch":
             from caselight.review.batch import BatchOptions, run_batch
             from caselight.review.building import Recipe
 
-            return run_batch(source, out, BatchOptions(Recipe(clinical, scans)), progress)
+            return run_batch(source, out, BatchOptions(Recipe(**recipe)), progress)
 
         self._workbench.run(BATCH_TITLE, run, partial(self._show_batch, out), outlives_case=True)
         self._session.changed.emit()
