@@ -36,6 +36,8 @@ def test_images_are_measured_by_their_units_in_any_order(study):
     measured = caselight.measure(hot_block(pet), pet, ct)
     assert measured["hu_mean"] == pytest.approx(900)
     assert measured["suv_max"] == pytest.approx(HOT_SUV, rel=1e-3)
+    lean_share = (1.1 * 70 - 128 * (70 / 175) ** 2) / 70  # James, for a man of 70 kg and 175 cm.
+    assert measured["sul_peak"] == pytest.approx(lean_share * measured["suv_peak"])
 
 
 def test_an_image_with_no_units_is_not_passed_over_in_silence(study):
