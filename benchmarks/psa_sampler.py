@@ -136,9 +136,11 @@ def compare(ours, theirs):
     for name, summary in {"mean": np.mean, "sd": np.std}.items():
         apart = np.abs(summary(ours, (0, 1)) - summary(theirs, (0, 1)))
         errors = [array_stats.mcse(trace, 0, 1, method=name) for trace in (ours, theirs)]
+        z = apart / np.hypot(*errors)
         print(
             f"Posterior {name}s differ by at most {(apart / theirs.std((0, 1))).max():.2f} "
-            f"posterior SD, and {(apart / np.hypot(*errors)).max():.1f} Monte Carlo errors."
+            f"posterior SD. In Monte Carlo errors: {np.sqrt(np.mean(z**2)):.1f} root mean square, "
+            f"at most {z.max():.1f} ({chain.PARAMETERS[z.argmax()]})."
         )
 
 

@@ -13,8 +13,9 @@ def person_name(patient: Patient) -> str:
 
 def patient_text(patient: Patient) -> str:
     born = f"born {date_text(patient.birth_date)}" if patient.birth_date else ""
-    details = ", ".join(filter(None, (patient.id and f"ID {patient.id}", born)))
     name = person_name(patient) or "an unnamed patient"
+    known_as = f"ID {patient.id}" if patient.id and patient.id != name else ""
+    details = ", ".join(filter(None, (known_as, born)))
     return f"{name} ({details})" if details else name
 
 
@@ -26,7 +27,8 @@ def number_text(value: float | None, decimals: int, signed: bool = False) -> str
     """A dash where there is no number, and a true minus sign."""
     if value is None or not math.isfinite(value):
         return "–"
-    return f"{value:{'+' if signed else ''}z.{decimals}f}".replace("-", "−")
+    sign = "+" if signed and round(value, decimals) else ""
+    return f"{value:{sign}z.{decimals}f}".replace("-", "−")
 
 
 def significant_text(value: float, digits: int = 3) -> str:
