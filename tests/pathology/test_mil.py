@@ -6,6 +6,8 @@ import torch
 from pytest import approx
 from statsmodels.duration.hazard_regression import PHReg
 
+from caselight.models.attention import FittedSlideModel, saved_training
+from caselight.models.scoring import score_model
 from caselight.pathology.bag import Tiling
 from caselight.pathology.mil import AttentionModel, load_attention_model
 from caselight.pathology.mil_training import LabelledBag, cox_loss, initial_weights, train
@@ -62,6 +64,12 @@ def test_classes_and_grades_are_learnt_with_each_patient_in_one_fold(task, level
     assert trained.validation.value > 0.85
     assert np.array_equal(trained.fold[::2], trained.fold[1::2])
     assert np.bincount(trained.fold).tolist() == [16] * 5
+
+
+def test_a_slide_that_was_trained_on_is_marked_though_no_patient_is_named(survivors):
+    trained = FittedSlideModel(saved_training(train(survivors[:30], "survival"), "Relapse", False))
+    seen, new = (score_model(trained, None, lambda _, n=n: survivors[n].bag) for n in (0, 30))
+    assert (seen.apparent, new.apparent) == (True, False)
 
 
 def test_the_cox_loss_is_the_partial_likelihood():

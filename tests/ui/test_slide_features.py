@@ -159,6 +159,7 @@ def test_a_model_is_trained_with_the_encoder_that_was_chosen(user, study, tmp_pa
         assert install_from(user, folder) == "Ours is installed."
         assert picker.currentText() == "Ours (cc-by-4.0)"
         run(user, page)
+        assert "over Ours features" in page.report.fit.model.card.source
         source = page.report.fit.model.inputs[0].source
         assert (find_encoder(source.encoder).title, source.tiling) == ("Ours", Tiling(112, 224))
     finally:

@@ -1,6 +1,7 @@
 """An attention network as a risk model, and as the model file that training writes."""
 
 from abc import abstractmethod
+from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from caselight.models.contract import (
@@ -16,8 +17,10 @@ from caselight.models.contract import (
 from caselight.models.saved import FittedModel, SavedModel
 from caselight.models.sources import SlideBag
 from caselight.pathology.bag import Attention
+from caselight.pathology.encoders import known_encoders
 from caselight.pathology.mil import AttentionModel, checked_weights
 from caselight.runtime.errors import InputError
+from caselight.stats.roster import Roster
 
 if TYPE_CHECKING:
     from caselight.pathology.mil_training import Trained
@@ -74,21 +77,28 @@ class FittedSlideModel(FittedModel, SlideModel):
         self.meaning = _MEANINGS[task]
         weights = checked_weights(saved.weights)
         self._network = AttentionModel(source.encoder, source.tiling, weights, task)
+        self._slides = Roster(**saved.parameters.get("slides", {"salt": "", "held_out": {}}))
 
     @property
     def network(self) -> AttentionModel:
         return self._network
+
+    def has_seen(self, values: Values) -> bool:
+        tiles = values[SLIDES].tiles if SLIDES in values else ()
+        return any(slide in self._slides for slide in {tile.slide for tile in tiles})
 
 
 def saved_training(
     trained: "Trained", endpoint: str, synthetic: bool, title: str = "", specimen: str = ""
 ) -> SavedModel:
     network = trained.model
+    titles = {encoder.id: encoder.title for encoder in known_encoders()}
+    encoder = titles.get(network.encoder, network.encoder)
     card = Card(
         title or f"Slide attention: {endpoint}",
         QUESTION,
         Provenance.SIMULATED if synthetic else Provenance.YOUR_COHORT,
-        source=f"Gated attention (Ilse et al. 2018) over {network.encoder} features.",
+        source=f"Gated attention (Ilse et al. 2018) over {encoder} features.",
         cohort=f"{trained.patients:,} {'simulated ' * synthetic}patients.",
         endpoint=f"{endpoint}. {_MEANINGS[network.task]}.",
         performance=f"Five folds by patient: {trained.metric} {trained.validation}.",
@@ -96,6 +106,5 @@ def saved_training(
         limits="Validated only within its own cohort. It may have learnt a stain or a scanner.",
     )
     inputs = (slides_input(SlideBag(network.encoder, network.tiling, specimen)),)
-    return SavedModel(
-        KIND, card, inputs, {"task": network.task}, (), trained.roster, network.weight_bytes()
-    )
+    parameters = {"task": network.task, "slides": asdict(trained.slides)}
+    return SavedModel(KIND, card, inputs, parameters, (), trained.roster, network.weight_bytes())

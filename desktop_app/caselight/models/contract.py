@@ -162,6 +162,10 @@ class RiskModel(ABC):
     def was_trained_on(self, patient_id: str) -> bool:
         return False
 
+    def has_seen(self, values: Values) -> bool:
+        """Whether these very inputs were trained on, whatever their patient is now called."""
+        return False
+
     def why_not(self, situation: Situation) -> str | None:
         """A reason, beyond the diagnosis, that the model does not apply."""
         return None

@@ -144,7 +144,7 @@ def _scored(
     waiting = [why.reason for why in absent.values() if why.status is Status.PENDING]
     if waiting and score.status in (Status.SCORED, Status.MISSING) and not score.missing:
         score = replace(score, status=Status.PENDING, reason=waiting[0])
-    apparent = bool(
+    apparent = model.has_seen(values) or bool(
         situation and situation.patient_id and model.was_trained_on(situation.patient_id)
     )
     return replace(score, inputs=values, absent=absent, apparent=apparent)

@@ -47,6 +47,7 @@ class Trained:
     fold: Array
     patients: int
     roster: Roster
+    slides: Roster
     metric: str
     validation: Estimate
 
@@ -70,8 +71,9 @@ def train(
             held_out[row] = model.pool(cohort[row].bag).score
     patients, whose = np.unique([one.patient for one in cohort], return_inverse=True)
     roster = Roster.of(patients.tolist(), np.bincount(whose, held_out) / np.bincount(whose))
+    slides = Roster.of(sorted({tile.slide for one in cohort for tile in one.bag.tiles}))
     return Trained(
-        model, held_out, fold, len(patients), roster, *_validation(cohort, task, held_out)
+        model, held_out, fold, len(patients), roster, slides, *_validation(cohort, task, held_out)
     )
 
 
