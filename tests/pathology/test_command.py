@@ -1,6 +1,7 @@
 import csv
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 from PIL import Image
@@ -50,6 +51,32 @@ def test_two_slides_make_one_bag_and_the_files_agree_with_the_output(caselight, 
     assert folder == result
 
 
+def test_a_second_run_leaves_no_patch_of_the_first_and_names_a_blank_slide(caselight, tmp_path):
+    real_encoder_folder()
+    out, blank = tmp_path / "out", write_slide(tmp_path / "blank.tif", glass(400, 400))
+    caselight("attention", write_slide(tmp_path / "a.tif", tissue(172, 516)), "--out", out)
+    Image.fromarray(tissue(9, 9)).save(out / "patches/top-mine.png")
+    second = write_slide(tmp_path / "b.tif", tissue(172, 172, seed=1))
+    outcome = caselight("attention", second, blank, "--out", out)
+    left = sorted(path.stem for path in (out / "patches").iterdir())
+    assert left == ["bottom-01", "top-01", "top-mine"]
+    assert "from 1 tile;" in outcome.out
+    assert "blank.tif has no usable tissue" in outcome.err and "b.tif" not in outcome.err
+
+
+def test_a_folder_of_tridents_files_is_scored_though_one_is_empty(caselight, tmp_path):
+    (folder := tmp_path / "features").mkdir()
+    for name, shape in (("a", (0,)), ("b", (2, 1152)), ("c", (0, 0))):
+        with h5py.File(folder / f"{name}.h5", "w") as file:
+            file["features"] = np.ones(shape)
+            file.create_dataset("coords", data=np.eye(shape[0], 2) * 344).attrs.update(
+                patch_size=168, patch_size_level0=344, level0_magnification=20
+            )
+    scoring = ("attention", folder, "--out", tmp_path / "out", "--json")
+    assert "--encoder" in caselight(*scoring).err
+    assert caselight(*scoring, "--encoder", "dinov2-small").json["tiles"] == 2
+
+
 @pytest.mark.parametrize(
     ("name", "cause"),
     [
@@ -89,6 +116,9 @@ def test_a_model_trained_from_a_table_scores_new_features(caselight, tmp_path):
 
     scoring = ("attention", tmp_path / "41.h5", "--out", tmp_path / "out", "--json")
     assert caselight(*scoring, "--model", model).json["score"] < 0.5
+    assert "Apparent" not in caselight(*scoring, "--model", model).err
+    seen = caselight("attention", tmp_path / "0.h5", *scoring[2:], "--model", model)
+    assert "Apparent" in seen.err
     assert "dinov2-small encoder" in caselight(*scoring).err
     table.write_text("\n".join([*lines, "P0,41.h5,yes"]))
     assert "another outcome" in caselight(*training).err

@@ -133,7 +133,7 @@ def write_h5(path, features=None, **attributes):
     return path
 
 
-def test_clams_tile_size_comes_from_its_patches_file_or_the_user(tmp_path):
+def test_clams_tile_size_comes_from_its_patches_file_or_the_user(tmp_path, monkeypatch):
     path = write_h5(tmp_path / "h5_files/a.h5", np.ones((2, 4)))
     with pytest.raises(InputError, match="does not state its encoder or its tile size"):
         read_features(path, SLIDE)
@@ -141,6 +141,10 @@ def test_clams_tile_size_comes_from_its_patches_file_or_the_user(tmp_path):
     patches = write_h5(tmp_path / "patches/a.h5", patch_size=256, downsample=(4.0001, 4.0002))
     bag = read_features(path, SLIDE, encoder="uni")
     assert (bag.tiles[1], bag.tiling) == (Tile("s", 1024, 2048, 1024), Tiling(1024 * 0.56, 256))
+    monkeypatch.chdir(path.parent)
+    assert read_features(Path("a.h5"), SLIDE, encoder="uni").tiles == bag.tiles
+    with pytest.raises(InputError, match="not a microscope's scale"):
+        read_features(path, encoder="uni", mpp=353)
     with pytest.raises(InputError, match="no features dataset"):
         read_features(patches)
     with pytest.raises(InputError, match="not a row of each"):

@@ -5,7 +5,7 @@ import pytest
 from PIL import Image, ImageFilter
 
 from caselight.pathology import network
-from caselight.pathology.bag import Rectangle, Tile
+from caselight.pathology.bag import Rectangle, Tile, Tiling
 from caselight.pathology.feature_cache import trim_cache
 from caselight.pathology.features import encode_slides, without
 from caselight.pathology.regions import SlideRegion
@@ -108,6 +108,27 @@ def test_cancelled_work_resumes_and_finished_work_is_not_redone(tmp_path, tiny, 
     afresh = encode_slides([slide], tiny, TILING)
     assert afresh.tiles == resumed.tiles
     assert np.allclose(afresh.features, resumed.features, atol=0.05)
+
+
+def test_a_chosen_precision_never_reads_features_made_in_another(tmp_path, tiny, monkeypatch):
+    slides = [slide_of(tmp_path, tissue(SIDE, 2 * SIDE))]
+
+    def features_in(precision):
+        monkeypatch.setenv("CASELIGHT_PRECISION", precision)
+        return encode_slides(slides, tiny, TILING).features
+
+    exact = features_in("float32")
+    trim_cache(0)
+    assert not np.array_equal(features_in("bfloat16"), exact)
+    assert np.array_equal(features_in("float32"), exact)
+
+
+def test_large_tiles_are_shrunk_to_the_encoders_size_as_in_trident(tmp_path, tiny):
+    slides = [slide_of(tmp_path, tissue(64, 128))]
+    bag = encode_slides(slides, tiny, Tiling(64, 64))
+    trim_cache(0)
+    assert bag.tiling == Tiling(64, 64)
+    assert np.array_equal(bag.features, encode_slides(slides, tiny, Tiling(64, SIDE)).features)
 
 
 def test_early_bags_are_spread_over_every_slide(tmp_path, tiny, monkeypatch):

@@ -90,6 +90,15 @@ def test_int8_is_exact_for_the_class_token_and_for_even_glass():
     assert (product - expected).std() < 0.02 * expected.std()
 
 
+def test_bfloat16_can_be_chosen_on_a_cpu_that_lacks_it():
+    code = (
+        "import torch; from caselight.pathology.linear import Linear;"
+        "print(Linear(torch.ones(1, 8), torch.ones(1), torch.bfloat16)(torch.ones(1, 8)).item())"
+    )
+    held = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}
+    assert float(subprocess.check_output([sys.executable, "-c", code], env=held)) == 9
+
+
 @needs_int8
 def test_int8_does_not_overflow_on_plain_avx2():
     """The largest weights meet the largest inputs, with oneDNN kept from VNNI."""

@@ -1,7 +1,8 @@
 """Tile encoders as data. Each is a transformers folder: a configuration and safetensors."""
 
 import json
-from dataclasses import dataclass
+import os
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from caselight.pathology.bag import Tiling
@@ -31,6 +32,12 @@ class Encoder:
     mean: tuple[float, ...] = IMAGENET_MEAN
     std: tuple[float, ...] = IMAGENET_STD
     weights_sha256: str = ""
+
+    def as_shown(self, tiling: Tiling) -> Tiling:
+        """CLAM and TRIDENT shrink their 256 px tiles to fit, and their models expect the same."""
+        if self.depth:
+            return tiling
+        return replace(tiling, tile_px=min(tiling.tile_px, self.tiling.tile_px))
 
 
 _OWKIN = "Owkin non-commercial licence"
@@ -62,6 +69,11 @@ PUBLISHED = (
 )
 
 
+def chosen_precision() -> str:
+    """The arithmetic that the user insists on, if any."""
+    return os.environ.get("CASELIGHT_PRECISION", "")
+
+
 def known_encoders() -> tuple[Encoder, ...]:
     """The published encoders, then the folders that the user has added."""
     own = []
@@ -87,5 +99,6 @@ def find_encoder(name: str) -> Encoder:
             return encoder
     raise InputError(
         f"There is no encoder called {name!r} on this computer. "
-        f"Choose {', '.join(encoder.id for encoder in encoders)}, or add its folder."
+        f"Choose {', '.join(encoder.id for encoder in encoders)}, add its folder, "
+        "or give the HDF5 features that it made."
     )

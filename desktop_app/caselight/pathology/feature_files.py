@@ -8,7 +8,7 @@ import numpy as np
 
 from caselight.pathology.bag import Bag, Tile, Tiling
 from caselight.pathology.formats.detection import content_id
-from caselight.pathology.slide_file import SlideFile
+from caselight.pathology.slide_file import SlideFile, checked_mpp
 from caselight.runtime.errors import InputError
 from caselight.runtime.files import atomic_path
 
@@ -58,6 +58,10 @@ def read_features(
     CLAM's files state neither the encoder nor the tile's size. The size is read from its
     ``patches`` folder beside ``h5_files``; failing that, give ``tile_size_px`` in level-0 pixels.
     """
+    if not path.is_file():
+        raise InputError(f"{path} is not a file.")
+    if mpp is not None:
+        checked_mpp(mpp, path.name)
     try:
         with h5py.File(path, "r") as file:
             features, corners = _tiles(file, path)
@@ -88,6 +92,8 @@ def _tiles(file: Any, path: Path) -> tuple[Any, Any]:
         if not isinstance(file.get(name), h5py.Dataset):
             raise InputError(f"{path} has no {name} dataset, so it holds no tile features.")
     features, corners = file["features"], file["coords"]
+    if features.size == corners.size == 0:
+        return np.empty((0, 0), np.float32), np.empty((0, 2), np.int64)
     if features.ndim != 2 or corners.shape != (len(features), 2):
         raise InputError(
             f"{path} has features of shape {features.shape} and coords of shape {corners.shape}, "
@@ -102,7 +108,7 @@ def _tiles(file: Any, path: Path) -> tuple[Any, Any]:
 
 
 def _clam_attributes(path: Path) -> dict[str, Any]:
-    patches = path.parent.parent / "patches" / path.name
+    patches = path.absolute().parent.parent / "patches" / path.name
     if not patches.exists():
         return {}
     with h5py.File(patches, "r") as file:

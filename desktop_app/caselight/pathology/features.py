@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from caselight.pathology.bag import Bag, LeftOut, Tile, Tiling
-from caselight.pathology.encoders import Encoder, find_encoder
+from caselight.pathology.encoders import Encoder, chosen_precision, find_encoder
 from caselight.pathology.feature_cache import Examined, FeatureCache, trim_cache
 from caselight.pathology.regions import Area, covered
 from caselight.pathology.slide_file import SlideFile
@@ -46,9 +46,10 @@ def encode_slides(
     """
     chosen = find_encoder(encoder)
     distinct = {file.id: file for file in slide_files}.values()
-    slides = [_SlideWork(file, chosen, tiling, included) for file in distinct]
+    shown = chosen.as_shown(tiling)
+    slides = [_SlideWork(file, chosen, shown, included) for file in distinct]
     progress.update(0, "Finding tissue")
-    examiner = _Examiner(chosen, tiling.tile_px, progress)
+    examiner = _Examiner(chosen, shown.tile_px, progress)
     quota, due = _FIRST_ROUND_TILES, 0.0
     trim_cache()
     while any(slide.share_done < 1 for slide in slides):
@@ -125,7 +126,8 @@ class _SlideWork:
         self.features: dict[Tile, Array] = {}
         self.left_out: list[LeftOut] = []
         self.pending: dict[Tile, None] = {}
-        self._cache = FeatureCache(fingerprint(VERSION, file.id, self._size, encoder, tiling))
+        key = fingerprint(VERSION, file.id, self._size, encoder, tiling, chosen_precision())
+        self._cache = FeatureCache(key)
         self._unsaved: list[Examined] = []
         self._planned: int | None = None
         self._forced: set[Tile] = set()
@@ -224,5 +226,5 @@ def _why_empty(slide_files: Sequence[SlideFile], bag: Bag) -> str:
         f"No H&E-stained tissue fills even a third of a {bag.tiling.tile_um:g} µm tile in {names}"
     )
     if bag.left_out:
-        return f"{found}, apart from {len(bag.left_out)} tiles that are blurred or under ink."
+        return f"{found}, apart from {len(bag.left_out)} blurred or under ink."
     return f"{found}."

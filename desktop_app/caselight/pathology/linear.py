@@ -9,10 +9,15 @@ _USUAL_ROWS = 1024
 _STEPS, _ZERO = 127, 128
 
 
+def has_bfloat16() -> bool:
+    """Whether oneDNN takes bfloat16 on this CPU, if only by emulating it."""
+    return bool(HAS_ONEDNN and torch.ops.mkldnn._is_mkldnn_bf16_supported())
+
+
 class Linear:
     def __init__(self, weight: Tensor, bias: Tensor, dtype: torch.dtype = torch.float32) -> None:
         self._weight, self._bias = weight.to(dtype).contiguous(), bias.to(dtype)
-        self._packed = weight.is_cpu and HAS_ONEDNN
+        self._packed = weight.is_cpu and (HAS_ONEDNN if dtype == torch.float32 else has_bfloat16())
         if self._packed:
             # oneDNN otherwise rearranges the weights again for every batch.
             self._weight = torch.ops.mkldnn._reorder_linear_weight(self._weight, _USUAL_ROWS)

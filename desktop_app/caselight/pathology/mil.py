@@ -114,7 +114,8 @@ def alike(one: Bag, other: Bag) -> bool:
 
 
 def joined(bags: Mapping[Path, Bag]) -> Bag:
-    """One bag from those of several feature files."""
+    """One bag from those of several feature files. A slide with no tissue has an empty one."""
+    bags = {path: bag for path, bag in bags.items() if bag.tiles} or bags
     first_path, first = next(iter(bags.items()))
     for path, bag in bags.items():
         if not alike(bag, first):

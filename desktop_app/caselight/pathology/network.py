@@ -1,7 +1,6 @@
 """Runs an encoder on the best hardware present, in the fastest arithmetic that it has."""
 
 import json
-import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
@@ -18,8 +17,8 @@ from torch.nn import functional
 
 from caselight.pathology.dinov2 import Dinov2, Precision
 from caselight.pathology.encoder_files import CONFIG, WEIGHTS, fetch_encoder
-from caselight.pathology.encoders import Encoder
-from caselight.pathology.linear import HAS_ONEDNN
+from caselight.pathology.encoders import Encoder, chosen_precision
+from caselight.pathology.linear import HAS_ONEDNN, has_bfloat16
 from caselight.runtime.arrays import Array
 from caselight.runtime.errors import InputError
 from caselight.runtime.parallel import thread_count
@@ -90,7 +89,7 @@ def best_precision() -> Precision:
     """bfloat16 only where the hardware has it: emulated, it is several times slower."""
     device = best_device()
     has_int8 = device == "cpu" and HAS_ONEDNN and "AVX" in torch.backends.cpu.get_cpu_capability()
-    if chosen := os.environ.get("CASELIGHT_PRECISION"):
+    if chosen := chosen_precision():
         possible = [name for name in get_args(Precision) if has_int8 or name != "int8"]
         if chosen not in possible:
             raise InputError(f"CASELIGHT_PRECISION must be {' or '.join(possible)} here.")
@@ -106,8 +105,7 @@ def _cpu_has_bfloat16() -> bool:
     return bool(
         torch.backends.cpu.get_cpu_capability() == "AVX512"
         and torch.cpu._is_avx512_bf16_supported()
-        and HAS_ONEDNN
-        and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+        and has_bfloat16()
     )
 
 

@@ -1,6 +1,7 @@
 """Tiles as a table, and patches as pictures."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -60,6 +61,12 @@ def write_patches(
         with open_slide(files[slide_id]) as slide:
             paths = [path for path, tile in patches.items() if tile.slide == slide_id]
             thread_map(partial(write, slide), paths)
+
+
+def is_exported_picture(path: Path) -> bool:
+    with suppress(OSError), Image.open(path) as picture:
+        return bool(picture.info.get("Software") == EXPORT_MARK)
+    return False
 
 
 def write_picture(pixels: Array, path: Path) -> None:

@@ -33,12 +33,16 @@ class SlideFile:
                 f"{self.name} does not state its scale. Give its microns per pixel "
                 "(--mpp on the command line): about 0.5 for a 20× scan, 0.25 for 40×."
             )
-        if not is_plausible_mpp(self.mpp):
-            raise InputError(
-                f"{self.mpp:g} microns per pixel is not a microscope's scale for {self.name}. "
-                f"Give a value from {PLAUSIBLE_MPP[0]:g} to {PLAUSIBLE_MPP[1]:g}."
-            )
-        return self.mpp
+        return checked_mpp(self.mpp, self.name)
+
+
+def checked_mpp(mpp: float, file_name: str) -> float:
+    if not is_plausible_mpp(mpp):
+        raise InputError(
+            f"{mpp:g} microns per pixel is not a microscope's scale for {file_name}. "
+            f"Give a value from {PLAUSIBLE_MPP[0]:g} to {PLAUSIBLE_MPP[1]:g}."
+        )
+    return mpp
 
 
 def is_plausible_mpp(mpp: float) -> bool:

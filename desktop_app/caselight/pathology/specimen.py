@@ -48,7 +48,8 @@ class SpecimenFiles:
 
 def specimen_files(paths: Sequence[Path], mpp: float | None = None) -> SpecimenFiles:
     """``mpp`` is the user's word on the scale, and overrules what the files state."""
-    features = tuple(dict.fromkeys(path for path in paths if path.suffix.lower() in SUFFIXES))
+    paths = [file for path in paths for file in _features_in(path) or [path]]
+    features = tuple(dict.fromkeys(filter(_is_features, paths)))
     if features:
         if others := [path for path in paths if path not in features]:
             raise InputError(f"{others[0]} and {features[0]}: give slides or features, not both.")
@@ -69,3 +70,13 @@ def specimen_files(paths: Sequence[Path], mpp: float | None = None) -> SpecimenF
     for slide in stated.values():
         slide.known_mpp()
     return SpecimenFiles(tuple(stated.values()), skipped=tuple(skipped))
+
+
+def _is_features(path: Path) -> bool:
+    return path.suffix.lower() in SUFFIXES
+
+
+def _features_in(folder: Path) -> list[Path]:
+    """The feature files of a folder that holds nothing else."""
+    held = sorted(folder.glob("[!.]*"))
+    return held if all(map(_is_features, held)) else []

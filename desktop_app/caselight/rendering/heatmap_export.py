@@ -10,7 +10,13 @@ from PIL import Image, ImageDraw, ImageFont
 from caselight.pathology.annotation_files import write_geojson
 from caselight.pathology.bag import Attention, Tile
 from caselight.pathology.gallery import highest, lowest
-from caselight.pathology.patch_export import slide_names, write_patches, write_picture, write_tiles
+from caselight.pathology.patch_export import (
+    is_exported_picture,
+    slide_names,
+    write_patches,
+    write_picture,
+    write_tiles,
+)
 from caselight.pathology.slide_file import SlideFile
 from caselight.pathology.slides import open_slide
 from caselight.pathology.tags import PatchTag
@@ -91,6 +97,11 @@ def export_review(
             outlines, folder / f"{names[slide.id]}.patches.geojson", opened.scanned_origin
         )
     write_patches(patches, slides, progress.part(0.8, 1))
+    # Patches do not name their slide, so an earlier run's would pass for this specimen's.
+    for end in galleries:
+        for path in folder.glob(f"patches/{end}-*.png"):
+            if path not in patches and path.resolve() not in sources and is_exported_picture(path):
+                path.unlink()
     write_tiles(attention, names, folder / "tiles.csv")
 
 

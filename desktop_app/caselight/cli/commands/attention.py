@@ -62,6 +62,8 @@ def command(
 
     Example: caselight attention --train cohort.csv --outcome relapse --time years --out model
     """
+    from caselight.pathology.feature_files import UnstatedError
+
     if bool(slides) == bool(train):
         raise InputError("Give slides to score, or --train with a table.")
     if grade and time:
@@ -69,11 +71,14 @@ def command(
     if out.exists() and not out.is_dir():
         raise InputError(f"{out} is a file. --out needs a folder.")
     encoder = _encoder_id(encoder)
-    if train:
-        task: Task = "survival" if time else "grade" if grade else "class"
-        _train(train, task, outcome, time, encoder, mpp, tile_size, seed, out, as_json)
-    else:
-        _score(slides or [], model, encoder, mpp, tile_size, top, features, out, as_json)
+    try:
+        if train:
+            task: Task = "survival" if time else "grade" if grade else "class"
+            _train(train, task, outcome, time, encoder, mpp, tile_size, seed, out, as_json)
+        else:
+            _score(slides or [], model, encoder, mpp, tile_size, top, features, out, as_json)
+    except UnstatedError as error:
+        raise InputError(f"{error} The options are --encoder, --tile-size and --mpp.") from error
 
 
 def _score(
@@ -120,6 +125,9 @@ def _score(
         labels = stems if len({stem.casefold() for stem in stems.values()}) == len(stems) else names
         for slide in files.slides if with_features else ():
             write_features(bag, slide, out / "features" / f"{labels[slide.id]}.h5")
+    scored = {tile.slide for tile in bag.tiles}
+    for name in (name for slide, name in names.items() if slide not in scored):
+        print(f"{name} has no usable tissue, and takes no part in the score.", file=sys.stderr)
     galleries = {
         end: [
             tile_row(patch.tile, names) | {"attention": patch.attention, "evidence": patch.evidence}
@@ -129,12 +137,16 @@ def _score(
     }
     summary = {"score": attention.score, "tiles": len(bag.tiles), "left_out": len(bag.left_out)}
     synthetic = any(slide.synthetic for slide in files.slides)
+    if scorer.has_seen({one.name: bag for one in scorer.inputs if not one.optional}):
+        print("Apparent: the model was trained on this patient.", file=sys.stderr)
     if as_json:
         print_json(summary | {"synthetic": synthetic} | galleries)
         return
+    tiles = f"{len(bag.tiles):,} tile{'s' * (len(bag.tiles) > 1)}"
+    if files.slides:
+        tiles += f"; {len(bag.left_out):,} left out for ink or blur"
     print(
-        f"{'Synthetic. ' * synthetic}Score {attention.score:.2f} from {len(bag.tiles):,} tiles; "
-        f"{len(bag.left_out):,} left out for ink or blur. Research use only."
+        f"{'Synthetic. ' * synthetic}Score {attention.score:.2f} from {tiles}. Research use only."
     )
     for rows, title in zip(galleries.values(), ("Highest", "Lowest"), strict=True):
         print_table(list(rows[0]), [list(row.values()) for row in rows], f"{title} attention")
