@@ -78,6 +78,8 @@ def test_short_names_drop_only_whole_shared_words():
 
     assert shortened("S24-1877_A1", "S24-1877_A2") == ["A1", "A2"]
     assert shortened("core", "core 2") == ["core", "core 2"]
+    twins = [CaseSlide(SlideFile(block, Path(block, "HE.svs"), 9, 9, 0.5)) for block in "AB"]
+    assert short_names(twins) == {"A": "HE", "B": "HE (2)"}
 
 
 def test_exported_regions_come_back_to_their_own_slide_and_overwrite_nothing(tmp_path):

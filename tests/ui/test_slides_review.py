@@ -78,6 +78,22 @@ def test_specimens_and_stains_never_mix_and_a_scale_is_never_guessed(user, tmp_p
     assert bar.score.text() == "Morphology score, Biopsy not shown. It is for prostate cancer."
 
 
+def test_correcting_a_refusal_goes_to_the_slide_that_was_refused(user, tmp_path, encoder):
+    dark = write_slide(tmp_path / "b.tif", tissue(400, 400) * np.uint8([0, 0, 1]))
+    user.drop(made_slide(tmp_path / "a.tif", {}, seed=21), dark)
+    user.settle()
+    slides = user.panel("Slides")
+    user.click_button("Confirm all 2")
+    user.settle()
+    user.click_button("Correct the stain or scale…")
+    user.settle()
+    retype(user, slides.confirmation.stain, "DAPI")
+    user.click_button("Confirm")
+    user.settle()
+    assert [slide.stain for slide in user.case.slides] == ["H&E", "DAPI"]
+    assert len(slides.reading.review.attention.tiles) == 20
+
+
 def test_an_exclusion_holds_while_the_bag_is_provisional(user, tmp_path, encoder):
     encoder.may_go_on.clear()
     user.drop(made_slide(tmp_path / "slide.tif", {(2, 2): 1.1}, seed=4))

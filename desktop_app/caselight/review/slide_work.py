@@ -1,6 +1,7 @@
 """A reader's edits to a case's slides."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import count
@@ -22,11 +23,19 @@ def needs_details(slide: CaseSlide) -> bool:
 
 
 def short_names(slides: Sequence[CaseSlide]) -> dict[str, str]:
-    """By ID, less the words that all the names start with, such as an accession number."""
+    """By ID, less the words that all the names start with, such as an accession number.
+
+    Slides of one name are numbered, as they are in exports.
+    """
     first = slides[0].name if slides else ""
     starts = (first[: gap.end()] for gap in re.finditer(r"[\W_]+", first))
     shared = max((s for s in starts if all(o.name.startswith(s) for o in slides)), default="")
-    return {slide.id: slide.name.removeprefix(shared) or slide.name for slide in slides}
+    names, met = {}, Counter[str]()
+    for slide in slides:
+        name = slide.name.removeprefix(shared) or slide.name
+        met[name] += 1
+        names[slide.id] = name if met[name] == 1 else f"{name} ({met[name]})"
+    return names
 
 
 def with_confirmed(

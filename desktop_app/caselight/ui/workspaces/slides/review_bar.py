@@ -133,8 +133,15 @@ class ReviewBar(QWidget):
             wanted = source_of(reading.model).encoder
             choices["Install the encoder…"] = partial(EncoderDialog, self, workbench, wanted)
         elif isinstance(reading.error, InputError):
-            choices["Correct this slide's stain or scale…"] = self.details_wanted.emit
+            choices["Correct the stain or scale…"] = partial(self._correct, reading)
         return choices
+
+    def _correct(self, reading: Reading) -> None:
+        """The slide that was refused need not be the one on show."""
+        refused = [s for s in reading.slides if str(reading.error).startswith(f"{s.file.name} ")]
+        if refused and self._workbench.slide not in refused:
+            self._workbench.select(slide_id=refused[0].id)
+        self.details_wanted.emit()
 
     def _show_score(self, case: Case, reading: Reading) -> None:
         text, tip, role, review = "", "", "muted", reading.review
