@@ -1,7 +1,8 @@
 """Slide to score, against a plain OpenSlide and transformers float32 loop over the same tiles.
 
-Run: python benchmarks/slide_scoring.py [SLIDE]
+Run: python benchmarks/slide_scoring.py [SLIDE...]
 
+The first slide is timed, and all are compared. One that states no scale is taken as 20×.
 On a CPU with AVX-512 it runs a second time with the libraries held to AVX2, without VNNI.
 """
 
@@ -9,6 +10,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -30,13 +32,18 @@ from caselight.pathology.slides import probe_slide
 from caselight.runtime.errors import UnavailableError
 from caselight_plugins.morphology import models
 
-SLIDE = SHARED / "data/pathology/panda_slide/006f6aa35a78965c92fffd1fbd53a058.tiff"
+SLIDES = [
+    SHARED / "data/pathology/panda_slide/006f6aa35a78965c92fffd1fbd53a058.tiff",
+    SHARED / "data/pathology/slide_formats/CMU-1-Small-Region.svs",
+    SHARED / "data/pathology/slide_formats/tcga-cr-7395-01a-01-ts1.svs",
+]
+TOP = 10
 AVX2_ONLY = {
     "ATEN_CPU_CAPABILITY": "avx2",
     "ONEDNN_MAX_CPU_ISA": "AVX2",
     "MKL_ENABLE_INSTRUCTIONS": "AVX2",
 }
-ENCODER = find_encoder(DEFAULT_ENCODER)
+ENCODER, MODEL = find_encoder(DEFAULT_ENCODER), models()[0]
 
 
 @cache
@@ -48,10 +55,12 @@ def plain_network():
 
 def plain_loop(path, tiles, network):
     slide, size = openslide.OpenSlide(path), (ENCODER.tiling.tile_px,) * 2
+    level = slide.get_best_level_for_downsample(tiles[0].size / size[0])
+    side = round(tiles[0].size / slide.level_downsamples[level])
     rows = []
     for start in range(0, len(tiles), 16):
         pictures = [
-            slide.read_region((tile.x, tile.y), 0, (tile.size, tile.size))
+            slide.read_region((tile.x, tile.y), level, (side, side))
             .convert("RGB")
             .resize(size, Image.Resampling.BILINEAR)
             for tile in tiles[start : start + 16]
@@ -64,61 +73,80 @@ def plain_loop(path, tiles, network):
     return Bag(tiles, np.concatenate(rows), ENCODER.id, ENCODER.tiling)
 
 
-def compare(path):
-    """Only Caselight's time includes finding the tissue. A first call also loads the network."""
-    model, results = models()[0], {}
+def our_bag(path):
+    trim_cache(0)
+    slide = probe_slide(path)
+    return encode_slides([replace(slide, mpp=slide.mpp or 0.5)], ENCODER.id, ENCODER.tiling)
 
-    def score(name, bag):
-        results[name] = bag, model.explain({"slides": bag}).attention
+
+def attention_of(bag):
+    return MODEL.explain({"slides": bag}).attention
+
+
+def print_times(path, cpu):
+    """Only Caselight's time includes finding the tissue. A first call also loads the network."""
+    found = []
 
     def ours():
-        trim_cache(0)
-        score("ours", encode_slides([probe_slide(path)], ENCODER.id, ENCODER.tiling))
+        found.append(attention_of(our_bag(path)))
 
     def theirs():
-        score("theirs", plain_loop(path, results["ours"][0].tiles, plain_network()))
+        attention_of(plain_loop(path, found[0].tiles, plain_network()))
 
     rows = {"first call": (timed(ours), timed(theirs))}
     our_time = timed(ours, repeats=3)
     rows["loaded"] = our_time, timed(theirs, repeats=3)
     del plain_network().encoder.layer[ENCODER.depth :]
     rows[f"loaded, the loop cut to {ENCODER.depth} blocks"] = our_time, timed(theirs)
-    cpu = f"{torch.backends.cpu.get_cpu_capability()}, {best_precision()}"
+    print("| CPU | Caselight, wall / CPU | Plain loop | Speed-up |\n|---|---|---|---|")
     for name, (our_time, their_time) in rows.items():
         report(f"{cpu}: {name}", our_time, "", their_time)
-    return f"| {cpu} {agreement(*results['ours'], *results['theirs'])}"
 
 
-def agreement(bag, attention, their_bag, their_attention):
+def agreement(path):
+    bag = our_bag(path)
+    their_bag = plain_loop(path, bag.tiles, plain_network())
+    ours, theirs = attention_of(bag), attention_of(their_bag)
     cosine = torch.cosine_similarity(torch.tensor(bag.features), torch.tensor(their_bag.features))
-    tops = [{patch.tile for patch in highest(one, 10)} for one in (attention, their_attention)]
-    shift = logit(attention.evidence) - logit(their_attention.evidence)
-    return (
-        f"| {len(bag.tiles)} | {cosine.min():.4f} | {len(tops[0] & tops[1])} "
-        f"| {np.sqrt(np.mean(shift**2)):.3f} | {abs(attention.score - their_attention.score):.4f} |"
+    our_top, their_top = ({p.tile for p in highest(one, TOP)} for one in (ours, theirs))
+    swapped = (
+        f"{'in' if patch.tile in our_top else 'out'}: rank {patch.rank}, {patch.attention:.3%}"
+        for patch in highest(theirs, len(bag.tiles))
+        if patch.tile in our_top ^ their_top
     )
+    shift = logit(ours.evidence) - logit(theirs.evidence)
+    return (
+        f"| {path.name[:12]} | {len(bag.tiles)} | {cosine.min():.4f} "
+        f"| {np.sqrt(np.mean(shift**2)):.3f} | {abs(ours.score - theirs.score):.4f} "
+        f"| {len(our_top & their_top)} | {'; '.join(swapped)} |"
+    )
+
+
+def print_agreement(paths, cpu):
+    print(
+        f"\n| {cpu} | Tiles | Least cosine | Log odds differ, RMS | Scores differ "
+        f"| Same of top {TOP} | Swapped, with the loop's rank and attention |\n{'|---' * 7}|"
+    )
+    print(*map(agreement, paths), "", sep="\n", flush=True)
 
 
 def main():
-    path = Path(sys.argv[1]) if len(sys.argv) > 1 else SLIDE
-    if not path.exists():
-        print(f"{path} is absent: name a slide to time.")
+    paths = [Path(name) for name in sys.argv[1:]] or SLIDES
+    if absent := [path for path in paths if not path.exists()]:
+        print(f"{absent[0]} is absent: name a slide to time.")
         return
-    print("| CPU | Caselight, wall / CPU | Plain loop | Speed-up |\n|---|---|---|---|", flush=True)
+    capability = torch.backends.cpu.get_cpu_capability()
+    cpu = f"{capability}, {best_precision()}"
     with tempfile.TemporaryDirectory() as home:
         os.environ["CASELIGHT_HOME"] = home
         try:
-            agreed = compare(path)
+            print_times(paths[0], cpu)
         except UnavailableError as error:
             print(error)
             return
-    print(
-        "\n| CPU | Tiles | Least cosine | Same of top 10 | Log odds differ, RMS | Scores differ |"
-        f"\n|---|---|---|---|---|---|\n{agreed}\n",
-        flush=True,
-    )
-    if torch.backends.cpu.get_cpu_capability() == "AVX512":
-        subprocess.run([sys.executable, __file__, path], env=os.environ | AVX2_ONLY, check=True)
+        print_agreement(paths, cpu)
+    if capability == "AVX512":
+        subprocess.run([sys.executable, __file__, *paths], env=os.environ | AVX2_ONLY, check=True)
 
 
 if __name__ == "__main__":
