@@ -47,8 +47,12 @@ def test_any_region_survives_geojson(tmp_path_factory, kind, paths, name, label,
     assert len(read) == (not region.shape().is_empty)
     for back in read:
         assert (back.kind, back.name, back.classification) == (kind, name, label)
-        assert back.colour == (1, 2, 3) and back.shape().area == approx(region.shape().area)
-        assert back.shape().bounds == approx(region.shape().bounds, abs=1e-6)
+        assert back.colour == (1, 2, 3)
+        if kind == "area":
+            # Where two edges coincide, rounding may leave or drop a needle of no area.
+            assert (back.shape() ^ region.shape()).area < 0.01
+        else:
+            assert back.shape() == region.shape()
 
 
 def test_slivers_that_touch_survive_geojson(tmp_path):
