@@ -19,6 +19,7 @@ from caselight.rendering.picture import Picture
 from caselight.runtime.errors import InputError
 from caselight_plugins.napari_io import reader
 from tests.pathology.made_slides import tissue, write_slide
+from tests.review.batch_study import write_patient
 from tests.ui.studies import HOT_MM, HOT_SUV, POSITIONS, write_study
 
 HOT_WORLD = HOT_MM[::-1]
@@ -54,6 +55,14 @@ def test_a_study_opens_in_hu_and_suv_with_the_patient_upright(opened, tmp_path, 
     assert value_at(pet, np.multiply(HOT_WORLD, (1, 1, -1))) < 1
     assert list(pet.scale) == [4, 4, 4]
     assert pet.metadata["units"] == "SUVbw"
+
+
+def test_one_pet_shows_with_its_own_contours(opened, tmp_path):
+    write_patient(tmp_path, "ID1", ["20240301", "20240601"])
+    layers = opened(tmp_path)
+    on_show = [layer.name for layer in layers if layer.visible]
+    assert len(layers) == 6 and len(on_show) == 3
+    assert ["2024-03-01" in name for name in on_show] == [True, True, False]
 
 
 @given(st.tuples(*[st.floats(-180, 180)] * 3))

@@ -9,6 +9,7 @@ from caselight.contours.structure import Structure
 from caselight.imaging.geometry import Grid
 from caselight.imaging.index import StructureFile, index_paths
 from caselight.imaging.loading import load_series
+from caselight.imaging.pairing import pair_studies
 from caselight.imaging.series import Series
 from caselight.pathology.slides import find_slides
 from caselight.rendering.napari_layers import (
@@ -40,10 +41,12 @@ def read(path: str | Sequence[str]) -> list[LayerData]:
     people = [series.patient for series in index.series if series.is_dicom]
     if not all(people[0].is_same_person(other) for other in people[1:]):
         raise InputError(f"{paths[0]} holds several patients. Open one at a time.")
-    layers = _scans(index.series, notes)
+    layers, seen = _scans(index.series, notes)
     for file in index.structure_files:
         try:
-            layers += structure_layers(_structures(file, notes))
+            for structure in _structures(file, notes):
+                is_here = seen is None or structure.region.grid.shares_frame(seen)
+                layers += [shown(layer, is_here) for layer in structure_layers([structure])]
         except InputError as error:
             notes.append(str(error))
     for each in segmentations:
@@ -66,9 +69,10 @@ def _paths(path: str | Sequence[str]) -> list[Path]:
     return [Path(each) for each in ([path] if isinstance(path, str | Path) else path)]
 
 
-def _scans(found: Sequence[Series], notes: list[str]) -> list[LayerData]:
-    """Anatomy beneath PET. Scans that are not in the first one's frame start hidden."""
-    layers = []
+def _scans(found: Sequence[Series], notes: list[str]) -> tuple[list[LayerData], Grid | None]:
+    """Anatomy beneath PET, and the grid on show. All but the first study's pair start hidden."""
+    leads = [s for study in pair_studies(found)[:1] for s in (study.ct, study.pet) if s]
+    layers, seen = [], None
     for series in sorted(found, key=lambda series: series.modality == "PT"):
         try:
             volume = load_series(series)
@@ -77,8 +81,11 @@ def _scans(found: Sequence[Series], notes: list[str]) -> list[LayerData]:
             continue
         _opened[series.uid] = volume.grid
         notes += filter(None, (*series.notes, series.no_suv_reason))
-        layers.append((volume_layer(volume, series.label), volume.grid))
-    return [shown(layer, grid.shares_frame(layers[0][1])) for layer, grid in layers]
+        # PETs are blended by adding, so an uncorrected one would read as uptake.
+        if is_shown := series in leads or not (leads and series.is_dicom):
+            seen = seen or volume.grid
+        layers.append(shown(volume_layer(volume, series.label), is_shown))
+    return layers, seen
 
 
 def _structures(file: StructureFile, notes: list[str]) -> list[Structure]:
