@@ -9,6 +9,7 @@ from pytest import approx
 
 from caselight.radiomics.settings import PRESETS, read_settings
 from caselight.radiomics.table import feature_table, provenance
+from caselight.runtime.errors import InputError
 from tests.radiomics.phantoms import ellipsoid, noise
 
 IMAGE = np.rint(noise((12, 16, 16))).astype(np.int16)
@@ -86,6 +87,22 @@ def test_a_file_changes_a_preset(radiomics, tmp_path):
     assert document["settings"]["spacing_mm"] == 1
     assert document["structures"][0]["features"]["ih_max"] == 8
     assert "log_2mm__cm_contrast_3D_avg" in document["structures"][0]["features"]
+
+
+def test_python_takes_a_settings_file_as_typed_and_notes_what_is_cut_off(files, tmp_path):
+    (path := tmp_path / "mine.toml").write_text(
+        'families = ["Statistics"]\nintensity_range = [100, inf]'
+    )
+    half = sitk.GetImageFromArray(IMAGE[:6])
+    half.SetSpacing((1.5, 1.5, 3))
+    sitk.WriteImage(half, files[0])
+    table = feature_table(*files, str(path))
+    inside = IMAGE[:6][LABELS[:6] == 1]
+    mean = table.set_index(["structure", "feature"]).loc["1", "stat_mean"]["value"]
+    assert mean == approx(inside[inside >= 100].mean())
+    assert "Only 50% of “1”" in table.attrs["Notes on the input"]
+    with pytest.raises(InputError, match="YAML"):
+        feature_table(*files, tmp_path / "params.yaml")
 
 
 @pytest.mark.parametrize(

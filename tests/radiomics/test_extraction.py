@@ -48,6 +48,15 @@ def test_one_voxel_has_a_size_and_a_value_but_no_spread():
     assert_each_gap_has_a_reason(found)
 
 
+def test_one_voxel_that_resampling_would_lose_keeps_its_size_and_value():
+    image = np.zeros((9, 9, 9))
+    image[2, 2, 2] = 7
+    found = features(image, image > 0, "pet", (0.5, 0.5, 0.5))
+    assert (found.values["morph_vol_approx"], found.values["stat_mean"]) == approx((0.125, 7))
+    assert "own voxels" in found.reasons["szm_sze_3D"]
+    assert_each_gap_has_a_reason(found)
+
+
 def test_a_flat_region_has_no_ellipsoid():
     found = features(noise((1, 9, 12)))
     assert found.values["morph_pca_least_axis"] == 0

@@ -67,6 +67,9 @@ def test_warping_only_near_a_structure_changes_none_of_its_numbers(tmp_path, pre
     settings = replace(preset_named(preset), families=families)
     near = results.get(features_task(case, drawn, "ct", settings, True))
     assert near.values == approx(extract(ct, region, settings).values, nan_ok=True)
+    settings = replace(settings, families=(Family.IMAGE_DIAGNOSTICS,))
+    whole = results.get(features_task(case, drawn, "ct", settings, True))
+    assert whole.values == approx(extract(ct, region, settings).values, nan_ok=True)
     near = results.get(quantities_task(case, drawn, True))
     assert near == approx(quantities_of(region, ct, pet), nan_ok=True)
 

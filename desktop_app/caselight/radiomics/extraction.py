@@ -18,7 +18,7 @@ from caselight.radiomics.definitions import (
     Family,
     family_features,
 )
-from caselight.radiomics.features import Features, Results, UndefinedError
+from caselight.radiomics.features import Features, Results, UndefinedError, VanishedError
 from caselight.radiomics.preparation import Sample, place, prepare
 from caselight.radiomics.settings import Filter, RadiomicsSettings, settings_for
 from caselight.runtime.arrays import Array
@@ -41,6 +41,7 @@ _CALCULATORS = {
     Family.IMAGE_DIAGNOSTICS: ("diagnostics", "image_diagnostics"),
     Family.MASK_DIAGNOSTICS: ("diagnostics", "mask_diagnostics"),
 }
+_SIZE_FREE = set(_CALCULATORS) - {Family.IMAGE_DIAGNOSTICS, Family.MASK_DIAGNOSTICS}
 _VOXELS_WORTH_THREADS = 500_000
 
 
@@ -51,6 +52,8 @@ def extract(
     try:
         placed = place(region, volume.grid, settings)
         sample = prepare(volume, region, placed, _margin(placed.grid, settings), settings)
+    except VanishedError as error:
+        return _without_resampling(volume, region, settings, str(error))
     except UndefinedError as error:
         return Features.of(dict.fromkeys(feature_names(settings), str(error)))
     share = 1 / (1 + len(settings.filters))
@@ -70,6 +73,20 @@ def feature_names(settings: RadiomicsSettings) -> list[str]:
         for chosen in settings.filters
         for name in _names(settings, _filtered_families(settings))
     ]
+
+
+def _without_resampling(
+    volume: Volume, region: Region, settings: RadiomicsSettings, reason: str
+) -> Features:
+    """Texture and filters mean something else on other voxels, so they get the reason."""
+    results: dict[str, float | str] = dict.fromkeys(feature_names(settings), reason)
+    if families := tuple(f for f in settings.families if f in _SIZE_FREE):
+        plain = replace(
+            settings, families=families, spacing_mm=None, log_filters=(), wavelet_filters=()
+        )
+        found = extract(volume, region, plain)
+        results |= {**found.values, **found.reasons}
+    return Features.of(results)
 
 
 def _calculate(sample: Sample, progress: Progress) -> dict[str, float | str]:

@@ -33,5 +33,9 @@ class UndefinedError(Exception):
     """No feature of a family is defined. The message is the reason."""
 
 
+class VanishedError(UndefinedError):
+    """The region is too small or thin to fill half of any resampled voxel."""
+
+
 def ratio(numerator: float, denominator: float, reason: str) -> float | str:
     return numerator / denominator if denominator else reason

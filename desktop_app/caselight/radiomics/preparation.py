@@ -11,7 +11,7 @@ from caselight.contours.region import Region
 from caselight.imaging.geometry import Grid
 from caselight.imaging.volume import Volume
 from caselight.radiomics.distribution import Distribution
-from caselight.radiomics.features import UndefinedError
+from caselight.radiomics.features import UndefinedError, VanishedError
 from caselight.radiomics.resampling import resample_region, resample_window
 from caselight.radiomics.settings import RadiomicsSettings
 from caselight.radiomics.voxel import Voxel, voxel_of
@@ -94,8 +94,9 @@ def place(region: Region, image_grid: Grid, settings: RadiomicsSettings) -> Regi
         _require_room(region.mask.size * image_grid.voxel_ml / grid.voxel_ml)
         region = resample_region(region, grid)
     if region.is_empty:
-        raise UndefinedError(
-            f"The structure vanishes when resampled to {settings.spacing_mm:g} mm."
+        raise VanishedError(
+            f"The structure vanishes when resampled to {settings.spacing_mm:g} mm, so it has only "
+            "a shape and intensities, from the image's own voxels."
         )
     return region
 

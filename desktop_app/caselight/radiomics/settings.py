@@ -214,10 +214,18 @@ def read_settings(path: Path) -> RadiomicsSettings:
     from pydantic import TypeAdapter, ValidationError
 
     try:
+        if path.suffix.lower() in (".yaml", ".yml"):
+            raise InputError("it is YAML, and settings are TOML or JSON with Caselight's own keys.")
         text = path.read_text(encoding="utf-8-sig")
         stated = tomllib.loads(text) if path.suffix.lower() == ".toml" else json.loads(text)
         if not isinstance(stated, dict):
             raise InputError("it must hold keys with values.")
+        if isinstance(families := stated.get("families"), list):
+            stated["families"] = [str(family).lower() for family in families]
+        if isinstance(ends := stated.get("intensity_range"), list) and len(ends) == 2:
+            # TOML has no null.
+            opened = zip(ends, (-math.inf, math.inf), strict=True)
+            stated["intensity_range"] = [None if end == far else end for end, far in opened]
         base = asdict(preset_named(str(stated.pop("preset", "generic"))))
         merged = json.dumps(base | {"name": path.stem} | stated, default=str)
         return TypeAdapter(RadiomicsSettings).validate_json(merged, strict=True)

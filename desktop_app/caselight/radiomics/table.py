@@ -7,12 +7,13 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from caselight.contours.mapping import occupancy
 from caselight.contours.structure import Structure
 from caselight.imaging.volume import Volume
 from caselight.radiomics.definitions import describe
 from caselight.radiomics.extraction import extract
 from caselight.radiomics.features import Features
-from caselight.radiomics.settings import RadiomicsSettings, preset_for, preset_named
+from caselight.radiomics.settings import RadiomicsSettings, preset_for, preset_named, read_settings
 from caselight.runtime.progress import SILENT, Progress
 
 if TYPE_CHECKING:
@@ -29,14 +30,14 @@ class StructureFeatures:
 def feature_table(
     image: Volume | Path | str,
     structure: Structure | Sequence[Structure] | Path | str,
-    settings: RadiomicsSettings | str | None = None,
+    settings: RadiomicsSettings | Path | str | None = None,
     *,
     noise: bool = False,
     progress: Progress = SILENT,
 ) -> "DataFrame":
     """A row for each feature of each structure. A mask file gives all of its structures.
 
-    ``settings`` may be a preset's name. Without it, the image's units choose the preset.
+    ``settings`` may be a preset's name or a file. Without it, the image's units choose a preset.
     """
     from caselight.contours.exchange import read_structures
     from caselight.imaging.loading import find_series, load_series
@@ -49,11 +50,23 @@ def feature_table(
     if isinstance(structure, Path | str):
         structure = read_structures(Path(structure), image.grid, series_uid, on_note=notes.append)
     structures = [structure] if isinstance(structure, Structure) else structure
-    if isinstance(settings, str):
-        settings = preset_named(settings)
+    if isinstance(settings, Path | str):
+        is_file = isinstance(settings, Path) or Path(settings).suffix
+        settings = read_settings(Path(settings)) if is_file else preset_named(str(settings))
     settings = settings or preset_for(image.units)
     measured = measure_structures(image, structures, settings, noise, progress)
-    return as_table(measured, settings, image.units, notes)
+    return as_table(measured, settings, image.units, notes + cut_off_notes(image, structures))
+
+
+def cut_off_notes(volume: Volume, structures: Sequence[Structure]) -> list[str]:
+    """Features describe only the part of a structure that was scanned."""
+    drawn = (each for each in structures if not each.region.is_empty)
+    shares = (
+        (s.name, occupancy(s.region, volume.grid).volume_ml / s.region.volume_ml) for s in drawn
+    )
+    return [
+        f"Only {part:.0%} of “{name}” lies in the image." for name, part in shares if part < 0.99
+    ]
 
 
 def measure_structures(

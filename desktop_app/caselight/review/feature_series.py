@@ -59,6 +59,7 @@ class FeatureSeries:
     request: Request
     columns: tuple[Column, ...]
     units: str
+    structure_name: str = ""
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -87,7 +88,8 @@ class FeatureSeries:
 
         table = DataFrame([self._row(name) for name in self.names])
         frame = "warped to the first scan" if self.request.in_first_frame else "native"
-        table.attrs = {**provenance(self.request.settings), "image": self.units, "frame": frame}
+        table.attrs = provenance(self.request.settings)
+        table.attrs |= {"structure": self.structure_name, "image": self.units, "frame": frame}
         return table
 
     def _row(self, name: str) -> dict[str, object]:
@@ -114,7 +116,8 @@ def feature_series(case: Case, results: Results, request: Request) -> FeatureSer
     images = (case.anatomy(p) if request.image == "ct" else case.pet(p) for p in case.timeline)
     units = next((series.units for series in images if series), "")
     columns = tuple(_column(case, results, request, point, units) for point in case.timeline)
-    return FeatureSeries(request, columns, units)
+    name = next((s.name for s in case.structures if s.lesion_id == request.lesion_id), "")
+    return FeatureSeries(request, columns, units, name)
 
 
 def _column(case: Case, results: Results, request: Request, point: TimePoint, units: str) -> Column:

@@ -192,8 +192,8 @@ def _region_and_image(
         grid = _first_grid(case, point, series)
         blank = Volume(np.broadcast_to(np.int16(0), grid.shape), grid, series.units)
         return region, Task("Measuring", ("blank", grid), lambda _: blank, interactive=True)
-    # A filter's reach has no bound.
-    return region, _warped_image_task(case, point, series, None if settings.filters else region)
+    reads_all = settings.filters or Family.IMAGE_DIAGNOSTICS in settings.families
+    return region, _warped_image_task(case, point, series, None if reads_all else region)
 
 
 def _region_task(case: Case, structure: Structure, in_first_frame: bool) -> Task[Region]:

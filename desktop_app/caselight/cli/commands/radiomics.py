@@ -35,13 +35,13 @@ def command(
 
     Example: caselight radiomics ct/ --mask rtstruct.dcm --preset ct --noise --out features.xlsx
     """
-    from caselight.contours.mapping import occupancy
     from caselight.contours.masked_image import open_masked_image
     from caselight.imaging.loading import load_series
     from caselight.radiomics.settings import preset_for, preset_named, read_settings
     from caselight.radiomics.table import (
         StructureFeatures,
         as_table,
+        cut_off_notes,
         export_table,
         measure_structures,
         table_rows,
@@ -62,10 +62,7 @@ def command(
             volume, opened.structures, settings, noise, progress.part(0.4, 1)
         )
     notes = [n for n in (*opened.series.notes, *opened.notes, opened.series.no_suv_reason) if n]
-    for each in opened.structures:
-        inside_ml, whole_ml = occupancy(each.region, volume.grid).volume_ml, each.region.volume_ml
-        if inside_ml < 0.99 * whole_ml:
-            notes.append(f"Only {inside_ml / whole_ml:.0%} of “{each.name}” lies in the image.")
+    notes += cut_off_notes(volume, opened.structures)
     for note in notes:
         print(note, file=sys.stderr)
     if out:
