@@ -14,6 +14,8 @@ from PIL import Image
 from caselight.cases.case import Case
 from caselight.cases.file import read_case, write_case
 from caselight.cases.slide_records import Exclusion, ReaderGrade, ReaderTag
+from caselight.contours.region import Region
+from caselight.contours.structure import Role, Structure
 from caselight.models.discovery import find_model
 from caselight.models.record import MarkerValue, Treatment
 from caselight.review.building import Recipe, build_case
@@ -152,6 +154,19 @@ def test_the_contour_rings_the_hot_spot_on_the_patients_left(one_scan, tmp_path)
     centre = (ring.min(0) + ring.max(0)) / 2
     assert hot.mean(0) == pytest.approx(centre, abs=2)
     assert centre[1] / (stop - start) == pytest.approx(0.5 + 26 / 96, abs=0.02)
+
+
+@pytest.mark.parametrize(("anonymous", "name"), [(False, "tumour left"), (True, "Lesion 2")])
+def test_with_no_roles_the_report_leads_with_what_is_named_as_a_tumour(tmp_path, anonymous, name):
+    folder = write_patient(tmp_path / "p", "ID1", ["20240301", "20240601"])
+    case = build_case([folder], Recipe()).case
+    tumours = [replace(s, name="tumour left", role=Role.OTHER) for s in case.structures]
+    dot = Region.from_mask(tumours[0].region.grid, np.ones((1, 1, 1), bool))
+    clip = Structure("Clip", dot, time_point_id=case.timeline[0].id)
+    write_report(replace(case, structures=(clip, *tumours)), tmp_path / "r.pdf", anonymous)
+    text = text_of(tmp_path / "r.pdf")
+    assert f"through {name}" in text and f"{name}, SUVmax" in text and "SUVpeak" in text
+    assert "has the role of primary tumour" in text and "0 → 0" not in text
 
 
 def test_a_case_with_no_images_or_no_contours_has_a_report(one_scan, tmp_path):

@@ -157,7 +157,7 @@ class Comparison:
     def _lesion_problems(self) -> Iterator[str]:
         before, new = _ids(self.baseline.present), self._new_ids
         if not before:
-            yield "No lesion is drawn at baseline."
+            yield "No contour at baseline has the role of primary tumour, node or metastasis."
         assessed = [x for x in self.follow_up.lesions if x.presence is not Presence.NOT_ASSESSED]
         earlier = (lesion for scan in (self.baseline, *self.between) for lesion in scan.present)
         undrawn = [x for x in earlier if x.lesion_id in (before | new) - _ids(assessed)]

@@ -1,6 +1,7 @@
 """PERCIST 1.0 (Wahl, J Nucl Med 2009;50:122S; O, Radiology 2016;280:576)."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from math import nan
 
 from caselight.uptake.comparison import (
@@ -37,6 +38,8 @@ def percist(comparison: Comparison) -> Response:
         *_protocol_checks(comparison),
         *_liver_checks(comparison, target, liver, noise),
     )
+    if not comparison.baseline.present:
+        glycolysis = replace(glycolysis, baseline=nan, follow_up=nan)  # Unknown, not zero.
     figures = target, glycolysis, liver, noise
     if reason := withheld(checks):
         return Response(NAME, None, reason, figures, checks)

@@ -14,7 +14,7 @@ from typing import Any, TypeVar, cast
 
 from caselight.cases.case import Case
 from caselight.cases.records import TimePoint
-from caselight.contours.naming import standard_names
+from caselight.contours.naming import standard_names, suggests_tumour
 from caselight.contours.structure import Structure
 from caselight.imaging.series import Patient, Series
 from caselight.models.fields import TREATMENTS
@@ -133,7 +133,8 @@ def _structures(structures: tuple[Structure, ...]) -> tuple[Structure, ...]:
         if is_liver_sphere(structure):
             return LIVER_SPHERE_NAME
         number = numbers.setdefault(structure.lesion_id, len(numbers) + 1)
-        return f"{'Lesion' if structure.role.is_lesion else 'Structure'} {number}"
+        is_lesion = structure.role.is_lesion or suggests_tumour(structure.name)
+        return f"{'Lesion' if is_lesion else 'Structure'} {number}"
 
     return tuple(replace(structure, name=name(structure)) for structure in structures)
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from caselight.cases.case import Case
 from caselight.cases.records import TimePoint
+from caselight.contours.middle import middle_of
 from caselight.contours.structure import Presence, Structure
 from caselight.imaging.geometry import Vector
 from caselight.imaging.series import Series
@@ -63,7 +64,8 @@ def _time_point(subject: Subject, point: TimePoint) -> Iterator[Block]:
     structures = _visible(case, point)
     panels = [slice_panel(scene, each, centre, side_mm, structures) for each in Orientation]
     if pet := case.pet(point):
-        lesions = [s for s in structures if s.role.is_lesion and s.presence == Presence.PRESENT]
+        ids = {lesion.lesion_id for lesion in subject.lesions}
+        lesions = [s for s in structures if s.lesion_id in ids and s.presence == Presence.PRESENT]
         panels.insert(0, projection_panel(pet, subject.results, lesions))
     yield Pictures(panels, 4, " · ".join(filter(None, (visit_title(point), borrowed, through))))
     for series in filter(None, (case.anatomy(point), pet)):
@@ -90,20 +92,10 @@ def _place(case: Case, first: Structure, point: TimePoint) -> tuple[Vector, str]
     """Its centre or, where it is not drawn, the place where it was, with the reason."""
     here = case.lesion_at(first.lesion_id, point)
     if here and here.presence == Presence.PRESENT:
-        return _inner_point(here), "carried over" if here.propagated else ""
+        return middle_of(here.region), "carried over" if here.propagated else ""
     source = case.time_point(first.time_point_id) or point
     state = here.presence if here else Presence.NOT_ASSESSED
-    return linked_point(case, _inner_point(first), source, point), state
-
-
-def _inner_point(structure: Structure) -> Vector:
-    """The centroid of a ring, or of two parts, lies outside them."""
-    region = structure.region
-    if region.holds(region.centroid_mm):
-        return region.centroid_mm
-    points = region.mask_grid.to_patient(np.argwhere(region.mask))
-    x, y, z = points[np.linalg.norm(points - region.centroid_mm, axis=1).argmin()]
-    return x, y, z
+    return linked_point(case, middle_of(first.region), source, point), state
 
 
 def _side_mm(structure: Structure, narrowest_mm: float) -> float:

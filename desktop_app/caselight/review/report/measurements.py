@@ -28,7 +28,8 @@ def measurements(subject: Subject) -> Iterator[Block]:
         return
     yield Heading("Measurements", 1)
     courses = list(_courses(subject))
-    burden = [burden_course(subject.case, subject.results)] * (len(subject.lesions) > 1)
+    counted = sum(lesion.role.is_lesion for lesion in subject.lesions)
+    burden = [burden_course(subject.case, subject.results)] * (counted > 1)
     if len(subject.case.timeline) == 1:
         yield from _side_by_side(courses, burden)
     else:
@@ -65,7 +66,8 @@ def change_text(quantity: Quantity, before: Visit, after: Visit) -> tuple[str, s
 
 
 def _courses(subject: Subject) -> Iterator[Course]:
-    for structure in subject.structures:
+    others = (structure for structure in subject.structures if structure not in subject.lesions)
+    for structure in (*subject.lesions, *others):
         if course := lesion_course(subject.case, subject.results, structure.lesion_id):
             shown = tuple(q for q in course.quantities if q.name not in _LEFT_OUT)
             yield replace(course, quantities=shown)

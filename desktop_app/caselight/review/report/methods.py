@@ -8,6 +8,7 @@ from caselight.imaging.suv import suv_details
 from caselight.imaging.volume import Units
 from caselight.models.sources import SlideBag
 from caselight.registration.result import Metric
+from caselight.review.attending import attention_models
 from caselight.review.report.blocks import Block, Facts, Heading, Table, Text
 from caselight.review.report.subject import Subject
 from caselight.review.wording import number_text
@@ -69,7 +70,13 @@ def _settings(subject: Subject) -> Iterator[tuple[str, str]]:
                 f"Registering {point.name}",
                 f"Rigid{spline}, by {_METRICS.get(found.metric, 'correlation')}.",
             )
-    sources = (entry.source for s in subject.scores if s.prediction for entry in s.model.inputs)
+    models = [score.model for score in subject.scores if score.prediction]
+    if case.slides and not any(model in models for model in attention_models()):
+        # It gives the attention map, though no score.
+        for model in attention_models()[:1]:
+            models.append(model)
+            yield "Attention", f"{model.card.title} ({model.id}, {model.version[:12]})."
+    sources = (entry.source for model in models for entry in model.inputs)
     for encoder, tiling in {(s.encoder, s.tiling): 0 for s in sources if isinstance(s, SlideBag)}:
         yield "Slides", f"Encoder {encoder}; tiles of {tiling.tile_um:g} µm at {tiling.tile_px} px."
     libraries = ", ".join(f"{name} {version(name)}" for name in _LIBRARIES)

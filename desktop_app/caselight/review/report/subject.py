@@ -6,6 +6,7 @@ from functools import cached_property
 
 from caselight.cases.case import Case
 from caselight.cases.records import CaseSlide, TimePoint
+from caselight.contours.naming import suggests_tumour
 from caselight.contours.structure import Presence, Role, Structure
 from caselight.models.scoring import Score
 from caselight.models.wording import QUESTIONS
@@ -76,16 +77,22 @@ class Subject:
             key=lambda s: (_ROLES.index(s.role), -s.region.volume_ml * s.role.is_lesion),
         )
 
-    @property
+    @cached_property
     def lesions(self) -> list[Structure]:
-        return [structure for structure in self.structures if structure.role.is_lesion]
+        """By role or, since few exports state one, by name."""
+        named = (s for s in self.structures if s.role is Role.OTHER and suggests_tumour(s.name))
+        return [s for s in self.structures if s.role.is_lesion] or sorted(
+            named, key=lambda structure: -structure.region.volume_ml
+        )
 
     @property
     def main_structure(self) -> Structure | None:
         """A lesion or the prostate; failing those, a named target or the smallest structure."""
+        if self.lesions:
+            return self.lesions[0]
         for structure in self.structures:
             is_target = structure.name.upper().startswith(("GTV", "CTV", "ITV", "PTV"))
-            if is_target or structure.role not in (Role.OTHER, Role.REFERENCE):
+            if is_target or structure.role is Role.PROSTATE:
                 return structure
         others = (structure for structure in self.structures if structure.role is Role.OTHER)
         return min(others, key=lambda structure: structure.region.volume_ml, default=None)
