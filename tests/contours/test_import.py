@@ -105,7 +105,7 @@ def test_another_frame_is_refused(tmp_path, ct, write):
     write(path, [Structure("GTV", ball(series.grid))], series.grid, headers)
     with pytest.raises(InputError, match=r"m\.dcm.*1\.2\.4.*7\.7\.7"):
         read_structures(path, other, series.uid)
-    assert mask_references(path).series_uids == (series.uid,)
+    assert mask_references(path) == (series.uid,)
 
 
 def test_the_frame_that_rt_utils_invents_gives_way_to_the_series_it_names(rtstruct, ct):

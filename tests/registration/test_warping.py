@@ -16,7 +16,6 @@ from caselight.registration.warping import (
     region_to_fixed,
     region_to_moving,
     volume_to_fixed,
-    volume_to_moving,
 )
 from tests.registration.phantom import (
     TUMOUR_MM,
@@ -94,9 +93,6 @@ def test_a_warped_image_is_what_simpleitk_makes_of_the_transform(registered):
     assert np.abs(ours.voxels - theirs.voxels).mean() < 0.2
 
 
-def test_an_image_warped_back_matches_the_follow_up_with_air_around_it(registered):
-    grid = follow_up().grid
-    back = volume_to_moving(baseline(), registered, grid).voxels
-    # Two scans with 12 HU of noise each differ by a median of 11 HU, less after interpolation.
-    assert np.median(np.abs(back - follow_up().voxels)[8:-8, 25:-25, 25:-25]) < 12
-    assert back[:, 0, 0].max() < -900
+def test_a_warped_ct_has_air_around_it(registered):
+    beyond = Grid((4, 4, 4), (4.0, 4.0, 4.0), (900.0, 900.0, 900.0))
+    assert volume_to_fixed(follow_up(), registered, beyond).voxels.max() < -900

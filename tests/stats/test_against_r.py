@@ -71,7 +71,8 @@ class Study:
         return self.data[name.split("_times_")].to_numpy().prod(axis=1)
 
     def cause(self, code):
-        return self.outcome if code == 1 else self.outcome.competing_as_event()
+        swapped = Outcome(np.array([0, 2, 1])[self.outcome.status], self.outcome.time)
+        return self.outcome if code == 1 else swapped
 
     def group(self, label):
         return np.isclose(self["group"], float(label)) if label != "all" else self["time"] >= 0

@@ -60,7 +60,8 @@ def test_harrell_c_counts_every_usable_pair(seed):
 
 @given(st.integers(0, 10_000))
 def test_with_nothing_competing_incidence_is_one_minus_survival(seed):
-    outcome = tied(seed)[1].any_event()
+    competing = tied(seed)[1]
+    outcome = Outcome(competing.status > 0, competing.time)
     assert cumulative_incidence(outcome).values == approx(1 - kaplan_meier(outcome).values)
 
 
@@ -99,6 +100,19 @@ def test_a_relative_score_is_refused_where_a_probability_is_needed(measure):
 def test_a_useless_horizon_is_named(horizon, cause):
     with pytest.raises(InputError, match=cause):
         accuracy.auc(RISK, OUTCOME, horizon)
+
+
+def test_a_baseline_table_of_means_agrees_with_r():
+    """``t.test`` on R's sleep data, and ``aov`` on PlantGrowth."""
+    extra = "0.7 -1.6 -0.2 -1.2 -0.1 3.4 3.7 0.8 0 2 1.9 0.8 1.1 0.1 -0.1 4.4 5.5 1.6 4.6 3.4"
+    weight = """4.17 5.58 5.18 6.11 4.5 4.61 5.17 4.53 5.33 5.14 4.81 4.17 4.41 3.59 5.87 3.83 6.03
+        4.89 4.32 4.69 6.31 5.12 5.54 5.5 5.37 5.29 4.92 6.15 5.8 5.26"""
+    two, three = (
+        baseline_table({"x": x}, np.arange(len(x)) // 10, means=True).rows[0]
+        for x in (np.array(text.split(), float) for text in (extra, weight))
+    )
+    assert (two.label, two.cells[1:]) == ("x, mean (SD)", ("0.75 (1.79)", "2.33 (2)"))
+    assert (two.p, three.p) == approx((0.07939, 0.01591), abs=1e-5)
 
 
 def test_the_baseline_table_describes_each_group():

@@ -81,7 +81,7 @@ def test_what_cannot_be_fitted_is_named(method):
 @pytest.mark.parametrize("fit", [fit_cox, fit_fine_gray])
 @pytest.mark.parametrize("culprit", ["eventless", "ordering"])
 def test_a_coefficient_that_runs_away_is_named(fit, culprit):
-    outcome = OUTCOME.any_event() if culprit == "ordering" else OUTCOME
+    outcome = Outcome(OUTCOME.status > 0, OUTCOME.time) if culprit == "ordering" else OUTCOME
     column = -outcome.time if culprit == "ordering" else ~outcome.happened & (X[:, 4] > 1.5)
     with pytest.raises(InputError, match=f"did not converge.*{culprit}"):
         fit(np.c_[X[:, 0], column], outcome, ["age", culprit])

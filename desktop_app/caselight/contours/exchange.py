@@ -14,7 +14,7 @@ from pydicom.errors import BytesLengthException, InvalidDicomError
 from pydicom.uid import ExplicitVRLittleEndian, ImplicitVRLittleEndian
 
 from caselight.contours.dicom_export import save
-from caselight.contours.importing import Import, References
+from caselight.contours.importing import Import
 from caselight.contours.mapping import onto_grid
 from caselight.contours.rtstruct_reading import read_rtstruct, rtstruct_references
 from caselight.contours.rtstruct_writing import rtstruct_dataset
@@ -56,10 +56,10 @@ def read_structures(
         return (read_seg if dataset.Modality == "SEG" else read_rtstruct)(dataset, job)
 
 
-def mask_references(path: Path) -> References:
-    """The series and frames of reference that a mask names, to find its image by."""
+def mask_references(path: Path) -> tuple[str, ...]:
+    """The UIDs of the series that a mask says it was drawn on. A label map says nothing."""
     if is_volume_file(path):
-        return References()
+        return ()
     with _reading(path):
         dataset = _dicom_mask(path)
         return (seg_references if dataset.Modality == "SEG" else rtstruct_references)(dataset)

@@ -15,14 +15,6 @@ ROLE_PREFIX = "Role: "
 
 
 @dataclass(frozen=True, slots=True)
-class References:
-    """What a DICOM mask says that it was drawn on. A label map says nothing."""
-
-    series_uids: tuple[str, ...] = ()
-    frames_of_reference: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True, slots=True)
 class Import:
     path: Path
     grid: Grid

@@ -73,7 +73,7 @@ def _mask_file(path: Path) -> Path:
 
 def _neighbours(image: Path, mask: Path) -> dict[str, Grid]:
     """The grids of the other series in the image's folder, if the mask may refer to one."""
-    if not mask_references(mask).series_uids:
+    if not mask_references(mask):
         return {}
     return {each.uid: each.grid for each in index_paths([image]).series if each.grid}
 

@@ -6,7 +6,7 @@ import numpy as np
 from pydicom import Dataset
 
 from caselight.contours.filling import MAX_EXTENT_MM, ContourStack, slice_spacing_mm
-from caselight.contours.importing import Import, References, imported_structure
+from caselight.contours.importing import Import, imported_structure
 from caselight.contours.region import Region
 from caselight.contours.structure import Structure
 from caselight.imaging.geometry import Grid, as_index
@@ -17,12 +17,8 @@ _CLOSED = ("CLOSED_PLANAR", "CLOSEDPLANAR_XOR")
 _FINE_PIXEL_MM = 1.5
 
 
-def rtstruct_references(dataset: Dataset) -> References:
-    frames = [
-        roi.get("ReferencedFrameOfReferenceUID") for roi in dataset.StructureSetROISequence or []
-    ]
-    stated = () if _invents_frames(dataset) else tuple(dict.fromkeys(filter(None, frames)))
-    return References(tuple(_referenced_series(dataset)), stated)
+def rtstruct_references(dataset: Dataset) -> tuple[str, ...]:
+    return tuple(_referenced_series(dataset))
 
 
 def read_rtstruct(dataset: Dataset, job: Import) -> list[Structure]:

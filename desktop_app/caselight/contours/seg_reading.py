@@ -10,7 +10,7 @@ from pydicom import Dataset
 
 from caselight.contours.edits import union
 from caselight.contours.filling import distinct_planes, nearest_axis, nearest_plane, slabs
-from caselight.contours.importing import Import, References, imported_structure
+from caselight.contours.importing import Import, imported_structure
 from caselight.contours.mapping import adopted
 from caselight.contours.region import Region
 from caselight.contours.structure import Structure
@@ -22,16 +22,15 @@ LAB_OFFSET = np.array([0, -128, -128])
 _ON_VOXEL = 0.1
 
 
-def seg_references(dataset: Dataset) -> References:
-    series = [item.SeriesInstanceUID for item in dataset.get("ReferencedSeriesSequence") or []]
-    frame = dataset.get("FrameOfReferenceUID")
-    return References(tuple(map(str, series)), (str(frame),) if frame else ())
+def seg_references(dataset: Dataset) -> tuple[str, ...]:
+    series = dataset.get("ReferencedSeriesSequence") or []
+    return tuple(str(item.SeriesInstanceUID) for item in series)
 
 
 def read_seg(dataset: Dataset, job: Import) -> list[Structure]:
     frame_of_reference = str(dataset.get("FrameOfReferenceUID") or "")
     job.check_frame(frame_of_reference)
-    known = job.drawn_on(seg_references(dataset).series_uids)
+    known = job.drawn_on(seg_references(dataset))
     image = known or job.grid
     layout = _layout_on_image(dataset, image, known is not None)
     grid, places = layout or _own_layout(dataset)

@@ -25,7 +25,9 @@ _NEAR_MM, _NEAR_VOXELS = 12, 13
 
 def volume_to_fixed(volume: Volume, registration: Registration, grid: Grid) -> Volume:
     """An image of the moving frame on a grid of the fixed frame, interpolated linearly."""
-    return _warped(volume, registration, grid, inverse=False)
+    # A CT from a file with no units must still be surrounded by air, not by water.
+    outside = AIR_HU if IntensityScale.of(volume).kind == Kind.CT else None
+    return _resampled(volume, registration, grid, inverse=False, outside=outside)
 
 
 def as_stored(warped: Volume, source: Volume) -> Volume:
@@ -51,11 +53,6 @@ def volume_near(volume: Volume, registration: Registration, grid: Grid, region: 
     return replace(volume, voxels=voxels, grid=grid)
 
 
-def volume_to_moving(volume: Volume, registration: Registration, grid: Grid) -> Volume:
-    """An image of the fixed frame on a grid of the moving frame, interpolated linearly."""
-    return _warped(volume, registration, grid, inverse=True)
-
-
 def region_to_fixed(region: Region, registration: Registration, grid: Grid) -> Region:
     """A region of the moving frame on a grid of the fixed frame."""
     if region.is_empty:
@@ -71,12 +68,6 @@ def region_to_moving(region: Region, registration: Registration, grid: Grid) -> 
         return Region.empty(grid)
     growth = float(np.mean(registration.jacobian(_probes(region))))
     return _carried(region, registration, grid, growth, inverse=True)
-
-
-def _warped(volume: Volume, registration: Registration, grid: Grid, inverse: bool) -> Volume:
-    # A CT from a file with no units must still be surrounded by air, not by water.
-    outside = AIR_HU if IntensityScale.of(volume).kind == Kind.CT else None
-    return _resampled(volume, registration, grid, inverse, outside)
 
 
 def _carried(

@@ -28,7 +28,9 @@ class BaselineTable:
     rows: tuple[BaselineRow, ...]
 
 
-def baseline_table(variables: Mapping[str, Array], groups: Array) -> BaselineTable:
+def baseline_table(
+    variables: Mapping[str, Array], groups: Array, means: bool = False
+) -> BaselineTable:
     """A float array is a measurement (NaN missing). Any other holds categories ("" missing)."""
     groups = np.asarray(groups).astype(str)
     masks = [np.ones(len(groups), bool), *(groups == level for level in levels_of(groups))]
@@ -37,9 +39,8 @@ def baseline_table(variables: Mapping[str, Array], groups: Array) -> BaselineTab
         measured = values.dtype.kind == "f"
         values = values if measured else values.astype(str)
         known = ~np.isnan(values) if measured else values != ""
-        rows += (_measurement if measured else _categories)(
-            name, [values[m & known] for m in masks]
-        )
+        describe = (_means if means else _medians) if measured else _categories
+        rows += describe(name, [values[mask & known] for mask in masks])
         if not known.all():
             rows.append(BaselineRow("  missing", tuple(str((m & ~known).sum()) for m in masks)))
     titles = zip(["All", *levels_of(groups)], masks, strict=True)
@@ -48,7 +49,7 @@ def baseline_table(variables: Mapping[str, Array], groups: Array) -> BaselineTab
     )
 
 
-def _measurement(name: str, samples: list[Array]) -> Iterator[BaselineRow]:
+def _medians(name: str, samples: list[Array]) -> Iterator[BaselineRow]:
     cells = tuple(
         "{:.4g} ({:.4g} to {:.4g})".format(*np.percentile(s, [50, 25, 75])) if len(s) else "–"
         for s in samples
@@ -60,6 +61,20 @@ def _measurement(name: str, samples: list[Array]) -> Iterator[BaselineRow]:
         yield BaselineRow(label, cells, group_tests.rank_sum(groups[0], groups[1]).p, "Wilcoxon")
     else:
         yield BaselineRow(label, cells, group_tests.kruskal_wallis(*groups).p, "Kruskal–Wallis")
+
+
+def _means(name: str, samples: list[Array]) -> Iterator[BaselineRow]:
+    cells = tuple(
+        f"{s.mean():.4g}" + (f" ({s.std(ddof=1):.3g})" if len(s) > 1 else "") if len(s) else "–"
+        for s in samples
+    )
+    label, groups = f"{name}, mean (SD)", [sample for sample in samples[1:] if len(sample)]
+    if len(groups) < 2 or min(map(len, groups)) < 2 or not any(map(np.ptp, groups)):
+        yield BaselineRow(label, cells)
+    elif len(groups) == 2:
+        yield BaselineRow(label, cells, group_tests.t_test(groups[0], groups[1]).p, "Welch's t")
+    else:
+        yield BaselineRow(label, cells, group_tests.one_way_anova(*groups).p, "ANOVA")
 
 
 def _categories(name: str, samples: list[Array]) -> Iterator[BaselineRow]:

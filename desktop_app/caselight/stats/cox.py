@@ -21,9 +21,6 @@ class Proportionality:
 
     terms: Mapping[str, Significance]
     overall: Significance
-    event_times: Array
-    scaled_residuals: Array
-    """A row per event. A column's trend shows that coefficient over time."""
 
 
 def fit_cox(
@@ -74,8 +71,6 @@ def schoenfeld_test(
     return Proportionality(
         {name: Significance.chi_squared(each[n], 1) for n, name in enumerate(fit.names)},
         Significance.chi_squared(score @ np.linalg.pinv(variance) @ score, len(score)),
-        times,
-        fit.coef + len(times) * residuals @ np.linalg.inv(plain) / spreads,
     )
 
 

@@ -43,6 +43,11 @@ def t_test(first: Array, second: Array, paired: bool = False) -> Significance:
     return _result(test, test.df)
 
 
+def one_way_anova(*groups: Array) -> Significance:
+    _require(2, *groups)
+    return _result(stats.f_oneway(*groups), len(groups) - 1)
+
+
 def kruskal_wallis(*groups: Array) -> Significance:
     _require(1, *groups)
     return _result(stats.kruskal(*groups), len(groups) - 1)

@@ -62,13 +62,6 @@ class Outcome:
     def has_competing(self) -> bool:
         return bool((self.status == COMPETING).any())
 
-    def any_event(self) -> "Outcome":
-        """The composite of both kinds of event, such as metastasis or death."""
-        return Outcome(self.status != CENSORED, self.time, self.start)
-
-    def competing_as_event(self) -> "Outcome":
-        return Outcome(np.array([CENSORED, COMPETING, EVENT])[self.status], self.time, self.start)
-
     def require_events(self) -> None:
         if not self.events:
             raise InputError(f"There are no events among the {len(self)} rows analysed.")

@@ -38,7 +38,7 @@ DISCOVERY_RATE = 0.05
 _READ_BY_MODEL = "the model's scans"
 
 
-def baseline(question: Question) -> Exhibits:
+def baseline(question: Question, means: bool = False) -> Exhibits:
     """The terms by the groups of the ``outcome``, which may be any category."""
     _require_terms(question, "Tick the columns to describe.")
     table = question.found.table
@@ -52,7 +52,7 @@ def baseline(question: Question) -> Exhibits:
         name: (columns.variable if name in measured else columns.labels)(known, name)
         for name in question.terms
     }
-    found = baseline_table(variables, groups[groups != ""])
+    found = baseline_table(variables, groups[groups != ""], means)
     records = [
         {f"By {question.outcome}": row.label, **dict(zip(found.columns, row.cells, strict=True))}
         | {"p": row.p, "test": row.test}

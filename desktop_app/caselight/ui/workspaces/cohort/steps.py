@@ -33,6 +33,8 @@ class BaselinePage(AnalysisPage):
         super().__init__(session)
         self.form.addRow("Groups", self.outcome)
         self.form.addRow("Patients", self.patients)
+        self.means = tick_box("Means and t tests")
+        self.form.addRow("", self.means)
         self.add_terms("Characteristics")
 
     def outcome_kinds(self) -> tuple[Kind, ...]:
@@ -43,7 +45,8 @@ class BaselinePage(AnalysisPage):
 
     def work(self, found: StudyTable) -> Work:
         question = self.question(found, is_timed=False).without_outcome_terms()
-        return lambda analyses, _: analyses.baseline(question)
+        means = self.means.isChecked()
+        return lambda analyses, _: analyses.baseline(question, means)
 
 
 class ScreeningPage(AnalysisPage):
