@@ -5,11 +5,12 @@ import os
 import numpy as np
 import pytest
 from PySide6.QtCore import QPoint, Qt
-from PySide6.QtWidgets import QApplication, QPlainTextEdit
+from PySide6.QtWidgets import QApplication, QLineEdit, QPlainTextEdit
 from pytest import approx
 
 from caselight.cases.study import read_study
 from caselight.ui.workspaces.cohort.pickers import ColumnPicker
+from tests.review.batch_study import write_scan
 from tests.review.made_study import write_member
 from tests.ui.cohort_user import (
     fill,
@@ -89,6 +90,33 @@ def test_the_table_and_the_plots_share_one_selection(user, sheet):
 
 
 @leaving_no_models()
+def test_a_study_of_nifti_files_is_processed_and_described_by_its_means(user, tmp_path):
+    for number in range(4):
+        write_scan(tmp_path / "patients" / f"P{number}", f"P{number}_", suv=3 + number)
+    (sheet := tmp_path / "arms.csv").write_text("Patient,arm\nP0,a\nP1,a\nP2,b\nP3,b")
+
+    def answer(dialog):
+        typed = {"patients": tmp_path / "patients", "primary": "*1", "HU": "*ct", "SUVbw": "*pet"}
+        for name, text in typed.items():
+            fill(user, dialog.findChild(QLineEdit, name), str(text))
+        user.screenshot("cohort-batch")
+        user.click_button("OK", dialog)
+
+    user.panel("Cohort")
+    user.when_asked(answer)
+    user.click_button("Process patients…")
+    user.settle()
+    user.focus()
+    opened(user, sheet)
+    page = step(user, "Baseline table")
+    pick(user, page.outcome, "arm")
+    tick(user, page.terms, "suv_max_pre")
+    user.click_button("Means and t tests")
+    (row,) = run(user, page).tables["baseline"]
+    user.screenshot("cohort-means")
+    assert (row["a (n = 2)"], row["b (n = 2)"]) == ("3.5 (0.707)", "5.5 (0.707)")
+
+
 def test_endpoints_a_test_set_and_a_locked_model(user, sheet):
     cohort = opened(user, sheet)
 

@@ -15,7 +15,7 @@ TimePointNames = Annotated[
 ]
 FileUnits = Annotated[
     list[str] | None,
-    Option(metavar="[FILE=]HU|SUVbw|Bq/ml", help="The units of files that state none."),
+    Option(metavar="[FILE=]HU|SUVbw|Bq/ml", help="For files that state none. * is any text."),
 ]
 PrimaryNames = Annotated[
     str, Option(metavar="NAME,NAME", help="The primary tumour's contour. * stands for any text.")

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 
 import numpy as np
 
+from caselight.imaging.file_names import likeness, visit_order
 from caselight.imaging.series import Patient, Series
 from caselight.imaging.volume import Units
 
@@ -26,12 +27,12 @@ class PairedStudy:
 
 
 def pair_studies(series: Iterable[Series]) -> list[PairedStudy]:
-    """In date order. Left out is what can lead no study and belongs to none.
+    """In date order, and volume files by name. Left out is what leads no study and is in none.
 
     That is an unusable series, an uncorrected PET, a dose, or a file whose units are not stated.
     """
     studies = [study for own in by_patient(series) for study in _studies_of(own)]
-    return sorted(studies, key=lambda study: study.acquired or datetime.max)
+    return sorted(studies, key=_when)
 
 
 def by_patient(series: Iterable[Series]) -> list[list[Series]]:
@@ -65,6 +66,11 @@ def _studies_of(series: Sequence[Series]) -> list[PairedStudy]:
     return studies
 
 
+def _when(study: PairedStudy) -> tuple[object, ...]:
+    lead = _leads(study)[-1]
+    return study.acquired or datetime.max, () if lead.is_dicom else visit_order(lead)
+
+
 def _leads(study: PairedStudy) -> list[Series]:
     return [each for each in (study.pet, study.ct) if each]
 
@@ -96,11 +102,11 @@ def _merit(series: Series) -> tuple[object, ...]:
 
 
 def _fit(pet: Series, image: Series) -> tuple[object, ...]:
-    """The same visit, in HU, covering most of the PET, the original, the nearest."""
+    """The same visit, in HU, named alike, covering most of the PET, the original, the nearest."""
     minutes = _apart(pet, image) // timedelta(minutes=20)
     coverage = round(_coverage(pet, image), 1)
-    is_ct = image.units == Units.HU
-    return _is_same_visit(pet, image), is_ct, coverage, not image.derived, -minutes, _merit(image)
+    kinship = _is_same_visit(pet, image), image.units == Units.HU, likeness(pet, image)
+    return *kinship, coverage, not image.derived, -minutes, _merit(image)
 
 
 def _coverage(pet: Series, image: Series) -> float:

@@ -26,7 +26,7 @@ class Recipe:
     clinical: Mapping[str, str] = field(default_factory=dict)
     time_point_names: Sequence[str] = ()
     units: Mapping[str, str] = field(default_factory=dict)
-    """By file name, for images that state none. The name "" stands for any other file."""
+    """By file name, for images that state none. A * stands for any text, "" for any other file."""
     mpp: float | None = None
     specimen: str = "Biopsy"
     register: bool = True
@@ -49,10 +49,7 @@ def build_case(paths: Sequence[Path], recipe: Recipe, progress: Progress = SILEN
     masks = tuple(each for each in found.label_maps if each not in named)
     found = replace(found, series=found.series + named, label_maps=masks)
     for series in found.unstated:
-        name = series.paths[0].name
-        if not (units := recipe.units.get(name) or recipe.units.get("")):
-            raise InputError(f"{name} does not state its units. Give --units {name}=HU, or SUVbw.")
-        found = found.stating(series, units)
+        found = found.stating(series, _units_of(series.paths[0].name, recipe.units))
     if len(found.patients) > 1:
         ids = ", ".join(patient.id or "(no ID)" for patient in found.patients)
         raise InputError(f"These files are of several patients ({ids}). A case holds one.")
@@ -70,14 +67,44 @@ def build_case(paths: Sequence[Path], recipe: Recipe, progress: Progress = SILEN
         case = registered(case, Immediate(progress.part(0.5, 1)))
     failures = [a.registration.reason for a in case.alignments if a.registration.failed]
     image_notes = [note for series in case.series for note in series.notes]
-    return Built(case, (*found.left_out, *image_notes, *imported.notes, *unmatched, *failures))
+    notes = *found.left_out, *image_notes, *_order_notes(case), *imported.notes
+    return Built(case, (*notes, *unmatched, *failures))
+
+
+def _units_of(file_name: str, stated: Mapping[str, str]) -> str:
+    fitting = {
+        units.casefold(): units
+        for name, units in stated.items()
+        if name and (_fits(name, file_name) or _fits(f"{name}.*", file_name))
+    }
+    if len(fitting) > 1 and file_name not in stated:
+        both = " and ".join(fitting.values())
+        raise InputError(f"{file_name} fits the names given for {both}. Give narrower ones.")
+    if units := stated.get(file_name) or next(iter(fitting.values()), stated.get("")):
+        return units
+    raise InputError(
+        f"{file_name} does not state its units. Give them by file name, as in "
+        "--units '*CT*=HU' --units '*PET*=SUVbw', or in the window under NIfTI files."
+    )
+
+
+def _fits(pattern: str, name: str) -> bool:
+    return bool(re.fullmatch(".*".join(map(re.escape, pattern.split("*"))), name, re.IGNORECASE))
+
+
+def _order_notes(case: Case) -> list[str]:
+    leads = [case.contouring_series(point) for point in case.timeline]
+    if len(paths := [series.paths[0] for series in leads if not series.is_dicom]) < 2:
+        return []
+    is_one_folder = len({path.parent for path in paths}) == 1
+    names = (path.name if is_one_folder else f"{path.parent.name}/{path.name}" for path in paths)
+    return [f"The scans state no date, so their names set their order: {', '.join(names)}."]
 
 
 def _with_primary(case: Case, names: Sequence[str]) -> tuple[Case, list[str]]:
     """With a note where no contour has any of the names."""
     for name in names:
-        pattern = ".*".join(map(re.escape, name.split("*")))
-        if named := [s for s in case.structures if re.fullmatch(pattern, s.name, re.IGNORECASE)]:
+        if named := [s for s in case.structures if _fits(name, s.name)]:
             guessed = (s for s in case.structures if s.role == Role.PRIMARY)
             case = case.put(*(replace(s, role=Role.OTHER) for s in guessed))
             return case.put(*(replace(s, role=Role.PRIMARY) for s in named)), []

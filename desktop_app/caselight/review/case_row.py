@@ -17,6 +17,7 @@ from caselight.models.contract import RiskModel
 from caselight.models.discovery import catalogue
 from caselight.models.inputs import input_name
 from caselight.models.scoring import Status
+from caselight.models.sources import Phase
 from caselight.radiomics.changes import change
 from caselight.radiomics.settings import preset_for, preset_named
 from caselight.review import following
@@ -99,7 +100,9 @@ def visit_name(case: Case, point: TimePoint) -> str:
     phases = [each.phase for each in case.timeline]
     if point.phase and phases.count(point.phase) == 1:
         return point.phase.lower()
-    return "pre" if len(phases) == 1 else f"scan{case.timeline.index(point) + 1}"
+    # Every patient's baseline shares a column, however many scans follow it.
+    is_baseline = point == case.timeline[0] and not point.phase and Phase.PRE not in phases
+    return "pre" if is_baseline else f"scan{case.timeline.index(point) + 1}"
 
 
 def _clinical(case: Case) -> dict[str, Value]:

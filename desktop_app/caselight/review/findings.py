@@ -38,6 +38,7 @@ class Findings:
 
     def stating(self, series: Series, units: str) -> "Findings":
         stated = with_units(series, units)
+        stated = replace(stated, modality=stated.modality or "MR")
         return replace(self, series=tuple(stated if s is series else s for s in self.series))
 
     def of(self, patient: Patient) -> "Findings":

@@ -10,6 +10,7 @@ from caselight.cases.records import TimePoint
 from caselight.contours.mapping import require_same_frame
 from caselight.contours.naming import least_used_colour
 from caselight.contours.structure import Structure
+from caselight.imaging.file_names import likeness
 from caselight.imaging.index import StructureFile
 from caselight.imaging.series import Series
 from caselight.imaging.sources import on_disk
@@ -123,7 +124,7 @@ def _home_of(case: Case, file: StructureFile, onto: TimePoint | None) -> tuple[T
 def _home_of_label_map(
     case: Case, labels: Series, onto: TimePoint | None
 ) -> tuple[TimePoint, Series]:
-    """It names nothing, so it goes by the narrowest of: same voxels, same folder, overlap."""
+    """It names nothing, so it goes by the narrowest of: overlap, same voxels, folder, name."""
     grid, path = usable_grid(labels), labels.paths[0]
     candidates = [
         (point, series)
@@ -135,6 +136,9 @@ def _home_of_label_map(
         (p, s) for p, s in candidates if usable_grid(s).has_same_voxels(grid)
     ] or candidates
     candidates = [(p, s) for p, s in candidates if s.paths[0].parent == path.parent] or candidates
+    if not onto:
+        most = max((likeness(labels, series) for _, series in candidates), default=0)
+        candidates = [(p, s) for p, s in candidates if likeness(labels, s) == most]
     return _only(case, list(dict.fromkeys(point for point, _ in candidates)), path, onto)
 
 

@@ -126,8 +126,8 @@ def _without_outdated_alignments(case: Case, new: Series, known: Series) -> Case
 
 def _as_known(new: Series, known: Series) -> Series:
     new = replace(new, tracer=known.tracer or new.tracer)
-    if not new.is_dicom and new.units != known.units:
-        new = with_units(new, known.units)
+    if not new.is_dicom:
+        new = replace(with_units(new, known.units), modality=known.modality)
     return corrected(new, known.corrections) if new.pet else new
 
 

@@ -117,7 +117,7 @@ class StudyGrid(QTableView):
         top.sectionClicked.connect(lambda place: self.sort_requested.emit(self.cells.names[place]))
         side.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
         side.setMinimumSectionSize(line)
-        side.setDefaultSectionSize(line + 6)
+        side.setDefaultSectionSize(line + 8)
         side.sectionPressed.connect(self._pick)
         side.sectionDoubleClicked.connect(self._open)
         for header in (top, side):

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from PySide6.QtWidgets import QFileDialog, QLineEdit, QWidget
 
 from caselight.cases.study import STUDY_FILE, case_paths, home_of, is_study, read_study
+from caselight.imaging.volume import Units
 from caselight.models.fields import DIAGNOSES
 from caselight.runtime.errors import InputError
 from caselight.runtime.progress import Progress
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 TABLE_SUFFIXES = (".csv", ".tsv", *WORKBOOK_SUFFIXES)
 TABLE_FILTER = f"Tables ({' '.join(f'*{suffix}' for suffix in (*TABLE_SUFFIXES, '.txt'))})"
 BATCH_TITLE = "Processing the patients"
+_FILE_HINTS = {Units.HU: "CT, as *CT*", Units.SUV: "SUV, as *PET*", Units.UNKNOWN: "MR, as *T2*"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,7 +98,11 @@ class Sources:
             choice(["Not stated", *DIAGNOSES], str),
         )
         primary = typed_line("Its contour's name, unless that is GTVp")
-        primary.setToolTip("Several names go between commas, and * stands for any text.")
+        files = {units: typed_line(hint) for units, hint in _FILE_HINTS.items()}
+        for line in (primary, *files.values()):
+            line.setToolTip("Several names go between commas, and * stands for any text.")
+        for units, line in files.items():
+            line.setObjectName(units)
         patients.setObjectName("patients")
         primary.setObjectName("primary")
         names.setObjectName("scans")
@@ -108,6 +114,7 @@ class Sources:
         form.addRow("Names of the scans", names)
         form.addRow("Primary tumour", primary)
         form.addRow("Diagnosis", diagnosis)
+        form.addRow("NIfTI files", row(*files.values()))
         about = (
             "Makes a case of each patient's images, contours and slides, registers the scans, and "
             "computes radiomics and slide features. The patients' own files are not changed. A "
@@ -126,6 +133,9 @@ class Sources:
                 )
                 answers = {"clinical": clinical, "time_point_names": listed(names.text())}
                 answers["primary"] = listed(primary.text())
+                answers["units"] = {
+                    name: units for units, line in files.items() for name in listed(line.text())
+                }
                 self._run_batch(source, target or home_of(source), answers)
 
     def _browse(self, line: QLineEdit) -> None:
