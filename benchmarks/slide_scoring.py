@@ -12,6 +12,7 @@ import sys
 import tempfile
 from dataclasses import replace
 from functools import cache
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -28,7 +29,8 @@ from caselight.pathology.feature_cache import trim_cache
 from caselight.pathology.features import encode_slides
 from caselight.pathology.gallery import highest
 from caselight.pathology.network import best_precision, pool_tokens
-from caselight.pathology.slides import probe_slide
+from caselight.pathology.slides import open_slide, probe_slide
+from caselight.pathology.tissue import read_tile
 from caselight.runtime.errors import UnavailableError
 from caselight_plugins.morphology import models
 
@@ -53,18 +55,23 @@ def plain_network():
     return AutoModel.from_pretrained(fetch_encoder(ENCODER))
 
 
-def plain_loop(path, tiles, network):
+def openslide_pictures(path, tiles):
     slide, size = openslide.OpenSlide(path), (ENCODER.tiling.tile_px,) * 2
     level = slide.get_best_level_for_downsample(tiles[0].size / size[0])
     side = round(tiles[0].size / slide.level_downsamples[level])
-    rows = []
-    for start in range(0, len(tiles), 16):
-        pictures = [
-            slide.read_region((tile.x, tile.y), level, (side, side))
-            .convert("RGB")
-            .resize(size, Image.Resampling.BILINEAR)
-            for tile in tiles[start : start + 16]
-        ]
+    for tile in tiles:
+        picture = slide.read_region((tile.x, tile.y), level, (side, side)).convert("RGB")
+        yield picture.resize(size, Image.Resampling.BILINEAR)
+
+
+def our_pictures(path, tiles):
+    with open_slide(probe_slide(path)) as slide:
+        yield from (read_tile(slide, tile, ENCODER.tiling.tile_px) for tile in tiles)
+
+
+def plain_loop(path, tiles, network, reader=openslide_pictures):
+    rows, unread = [], reader(path, tiles)
+    while pictures := list(islice(unread, 16)):
         pixels = torch.from_numpy(np.stack(pictures)) / 255
         pixels = (pixels - torch.tensor(ENCODER.mean)) / torch.tensor(ENCODER.std)
         with torch.inference_mode():
@@ -103,9 +110,8 @@ def print_times(path, cpu):
         report(f"{cpu}: {name}", our_time, "", their_time)
 
 
-def agreement(path):
-    bag = our_bag(path)
-    their_bag = plain_loop(path, bag.tiles, plain_network())
+def agreement(path, bag, reader):
+    their_bag = plain_loop(path, bag.tiles, plain_network(), reader)
     ours, theirs = attention_of(bag), attention_of(their_bag)
     cosine = torch.cosine_similarity(torch.tensor(bag.features), torch.tensor(their_bag.features))
     our_top, their_top = ({p.tile for p in highest(one, TOP)} for one in (ours, theirs))
@@ -116,7 +122,7 @@ def agreement(path):
     )
     shift = logit(ours.evidence) - logit(theirs.evidence)
     return (
-        f"| {path.name[:12]} | {len(bag.tiles)} | {cosine.min():.4f} "
+        f"| {path.name[:12]}, {reader.__name__} | {len(bag.tiles)} | {cosine.min():.4f} "
         f"| {np.sqrt(np.mean(shift**2)):.3f} | {abs(ours.score - theirs.score):.4f} "
         f"| {len(our_top & their_top)} | {'; '.join(swapped)} |"
     )
@@ -127,7 +133,11 @@ def print_agreement(paths, cpu):
         f"\n| {cpu} | Tiles | Least cosine | Log odds differ, RMS | Scores differ "
         f"| Same of top {TOP} | Swapped, with the loop's rank and attention |\n{'|---' * 7}|"
     )
-    print(*map(agreement, paths), "", sep="\n", flush=True)
+    for path in paths:
+        bag = our_bag(path)
+        # With our pictures, only the arithmetic differs.
+        for reader in (openslide_pictures, our_pictures):
+            print(agreement(path, bag, reader), flush=True)
 
 
 def main():
