@@ -164,7 +164,7 @@ def test_contours_of_an_unknown_frame_are_refused_naming_both(case, tmp_path):
 
 
 def test_a_large_structure_is_meshed_coarsely_in_the_same_place():
-    grid = Grid((140, 140, 140), (1.0, 1.0, 1.0))
-    vertices = Immediate().get(surface_task(ball(grid, (70, 70, 70), 60))).vertices_mm
-    assert np.linalg.norm(vertices - 70, axis=1) == approx(60, abs=1.5)
-    assert len(vertices) < 4 * np.pi * 60**2
+    grid = Grid((180, 180, 180), (1.0, 1.0, 1.0))
+    vertices = Immediate().get(surface_task(ball(grid, (90, 90, 90), 80))).vertices_mm
+    assert np.linalg.norm(vertices - 90, axis=1) == approx(80, abs=1.5)
+    assert len(vertices) < 4 * np.pi * 80**2  # On its own voxels it would have half as many again.
