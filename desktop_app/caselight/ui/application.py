@@ -10,6 +10,7 @@ from pathlib import Path
 from types import TracebackType
 from typing import Any
 
+from PySide6 import QtCore, QtGui, QtWidgets
 from PySide6.QtCore import QCoreApplication, Qt, QTimer
 from PySide6.QtWidgets import QApplication
 
@@ -26,12 +27,23 @@ def prepare_application() -> QApplication:
     sys.setswitchinterval(0.0003)
     application = QApplication.instance()
     if not isinstance(application, QApplication):
+        _make_qt_classes()
         # Several napari canvases share their shaders only if this is set first.
         QCoreApplication.setAttribute(Qt.ApplicationAttribute.AA_ShareOpenGLContexts)
         application = QApplication(["caselight"])
         application.setApplicationName("Caselight")
         apply_theme(application)
     return application
+
+
+def _make_qt_classes() -> None:
+    """PySide makes each class on first use, and another thread that meets it half made crashes.
+
+    Importing pyqtgraph or napari, which a worker does, uses them all.
+    """
+    for module in (QtCore, QtGui, QtWidgets):
+        for name in dir(module):
+            getattr(module, name)
 
 
 def run_window(paths: Sequence[Path], demo: bool = False) -> int:
