@@ -15,6 +15,7 @@ from caselight.registration.transforms import Rigid
 from caselight.registration.warping import (
     region_to_fixed,
     region_to_moving,
+    volume_near,
     volume_to_fixed,
 )
 from tests.registration.phantom import (
@@ -91,6 +92,15 @@ def test_a_warped_image_is_what_simpleitk_makes_of_the_transform(registered):
     theirs = resample(follow_up(), grid, registered.transform())
     assert ours.grid == grid
     assert np.abs(ours.voxels - theirs.voxels).mean() < 0.2
+
+
+@pytest.mark.parametrize("corner", [(30, 60, 60), (31, 61, 62)])
+def test_warping_near_a_region_gives_the_voxels_of_warping_everything(registered, corner):
+    grid = baseline().grid
+    region = Region.from_mask(grid, np.ones((4, 4, 4), bool), corner)
+    near = volume_near(follow_up(), registered, grid, region).voxels[region.window]
+    whole = volume_to_fixed(follow_up(), registered, grid).voxels[region.window]
+    assert near.size == 64 and near == approx(whole, abs=0.01)
 
 
 def test_a_warped_ct_has_air_around_it(registered):

@@ -14,16 +14,21 @@ _VOXELS_WORTH_THREADS = 1_000_000
 _f = np.float32
 
 
+def lattice_strides(target: Grid, step_mm: float) -> Array:
+    """The voxels from one point of the lattice to the next. Its first is the grid's first."""
+    volume_mm3 = 1000 * target.voxel_ml * np.prod(target.shape)
+    step_mm = max(step_mm, (volume_mm3 / _MOST_LATTICE_POINTS) ** (1 / 3))
+    return np.maximum(step_mm // np.array(target.spacing_mm), 1).astype(np.int64)
+
+
 class Deformation:
     """``mapping`` takes the target's points to the source's. It is linear over ``step_mm``."""
 
     def __init__(
         self, mapping: Callable[[Array], Array], source: Grid, target: Grid, step_mm: float
     ) -> None:
-        volume_mm3 = 1000 * target.voxel_ml * np.prod(target.shape)
-        step_mm = max(step_mm, (volume_mm3 / _MOST_LATTICE_POINTS) ** (1 / 3))
         self._shape = target.shape
-        self._strides = np.maximum(step_mm // np.array(target.spacing_mm), 1).astype(np.int64)
+        self._strides = lattice_strides(target, step_mm)
         z, y, x = (
             np.arange(0, size + stride, stride)
             for size, stride in zip(target.shape, self._strides, strict=True)

@@ -48,6 +48,13 @@ def volume_near(volume: Volume, registration: Registration, grid: Grid, region: 
     if not region.is_empty:
         near = Box.around(region.mask_grid.corners_mm, _NEAR_MM)
         window = grid.window_around(near.corners_mm, _NEAR_VOXELS)
+        if registration.spline:
+            from caselight.registration.deforming import lattice_strides
+
+            # On the whole grid's lattice, so that a voxel's value does not depend on the region.
+            strides = lattice_strides(grid, registration.spline.spacing_mm / _SAMPLES_PER_CELL)
+            spans = zip(window, strides.tolist(), strict=True)
+            window = tuple(slice(span.start - span.start % n, span.stop) for span, n in spans)
         if part := part_of(grid, window):
             voxels[window] = volume_to_fixed(volume, registration, part[1]).voxels
     return replace(volume, voxels=voxels, grid=grid)
