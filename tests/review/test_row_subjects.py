@@ -3,17 +3,21 @@
 import csv
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from pytest import approx
 
 import caselight
-from caselight.cases.file import read_case
-from caselight.contours.structure import Role
+from caselight.cases.file import read_case, write_case
+from caselight.contours.region import Region
+from caselight.contours.structure import Role, Structure
 from caselight.review.case_row import RowSettings, case_row
 from caselight.review.results import Immediate
+from caselight.review.study.members import Member
+from caselight.review.study.previews import previews_task
 from caselight.runtime.identity import new_id
 from tests.review.batch_study import TUMOUR_ML, write_patient
-from tests.ui.studies import HOT_SUV
+from tests.ui.studies import HOT_SUV, STEP_MM
 
 ORGANS = [f"Organ{number}" for number in range(9)]
 
@@ -46,6 +50,18 @@ def test_with_no_primary_the_likely_tumours_go_by_their_names(patient, names, pr
     maxima = {name: value for name, value in row.values.items() if name.endswith("suv_max_pre")}
     assert maxima == {f"{prefix}_suv_max_pre": approx(HOT_SUV, rel=1e-3) for prefix in prefixes}
     assert len(row.problems) == 1 and "mustermann" not in row.problems[0].lower()
+
+
+def test_the_preview_shows_the_tumour_and_not_the_first_organ(patient, tmp_path):
+    case = caselight.build_case(patient)
+    tumour = replace(case.structures[0], name="Tumor", role=Role.OTHER)
+    grid = tumour.region.grid
+    corner = Region.from_mask(grid, np.ones((2, 2, 2), bool))
+    organ = Structure("Femur_L", corner, time_point_id=tumour.time_point_id)
+    write_case(replace(case, structures=(organ, tumour)), path := tmp_path / "1.caselight")
+    (preview,) = Immediate().get(previews_task(Member(path, ())))
+    (line,) = preview.outlines
+    assert np.ptp(line, axis=0) == approx([3 * STEP_MM] * 2, abs=0.5)
 
 
 def test_a_name_that_no_contour_has_is_told_and_changes_nothing(patient):

@@ -9,7 +9,7 @@ from itertools import product
 from caselight.cases.case import Case
 from caselight.cases.records import TimePoint
 from caselight.contours.mapping import onto_grid, require_same_frame
-from caselight.contours.naming import least_used_colour, next_name
+from caselight.contours.naming import least_used_colour, next_name, suggests_tumour
 from caselight.contours.region import Region
 from caselight.contours.structure import Presence, Role, Structure
 from caselight.imaging.geometry import Grid
@@ -33,10 +33,10 @@ def new_structure(case: Case, point: TimePoint, role: Role | None = None) -> Str
 
 
 def foremost(structures: Iterable[Structure]) -> Structure:
-    """The one to look at first: the primary tumour, another lesion or a GTV, before any organ."""
+    """The one to look at first: the primary tumour, a lesion or one so named, before any organ."""
     return max(
         structures,
-        key=lambda s: (s.role == Role.PRIMARY, s.role.is_lesion, "GTV" in s.name.upper()),
+        key=lambda s: (s.role == Role.PRIMARY, s.role.is_lesion, suggests_tumour(s.name)),
     )
 
 

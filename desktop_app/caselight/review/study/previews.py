@@ -7,6 +7,7 @@ import numpy as np
 from caselight.cases.case import Case
 from caselight.cases.file import read_case
 from caselight.cases.records import CaseSlide, TimePoint
+from caselight.contours.middle import middle_of
 from caselight.contours.structure import Role
 from caselight.imaging.series import Series
 from caselight.imaging.volume import Units
@@ -17,6 +18,7 @@ from caselight.rendering.scene import Layer, Scene
 from caselight.review.aligning import contouring_grid
 from caselight.review.images import volume_task
 from caselight.review.results import Immediate, Task
+from caselight.review.structuring import foremost
 from caselight.review.study.members import Member
 from caselight.runtime.arrays import Array
 from caselight.runtime.progress import Progress
@@ -55,8 +57,9 @@ def _of_scan(case: Case, point: TimePoint, progress: Progress) -> Preview:
 
     grid = contouring_grid(case, point)
     drawn = [s for s in case.structures_at(point) if not s.region.is_empty]
-    regions = [s.region for s in drawn if s.role == Role.PRIMARY] or [s.region for s in drawn[:1]]
-    centre = regions[0].centroid_mm if regions else grid.centre_mm
+    primaries = [s.region for s in drawn if s.role == Role.PRIMARY]
+    regions = primaries or ([foremost(drawn).region] if drawn else [])
+    centre = middle_of(regions[0]) if regions else grid.centre_mm
     plane = plane_through(grid, Orientation.AXIAL, centre)
     layers = [_layer(s, progress) if s else None for s in (case.anatomy(point), case.pet(point))]
     picture = Scene(grid, layers[0], layers[1]).picture(plane)
