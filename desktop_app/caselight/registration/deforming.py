@@ -18,7 +18,7 @@ def lattice_strides(target: Grid, step_mm: float) -> Array:
     """The voxels from one point of the lattice to the next. Its first is the grid's first."""
     volume_mm3 = 1000 * target.voxel_ml * np.prod(target.shape)
     step_mm = max(step_mm, (volume_mm3 / _MOST_LATTICE_POINTS) ** (1 / 3))
-    return np.maximum(step_mm // np.array(target.spacing_mm), 1).astype(np.int64)
+    return np.array([max(step_mm // mm, 1) for mm in target.spacing_mm], np.int64)
 
 
 class Deformation:
