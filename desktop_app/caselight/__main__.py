@@ -1,5 +1,7 @@
 """The program's entry point, which joins the command line to the window."""
 
+import atexit
+import gc
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -7,6 +9,7 @@ from caselight.cli import app
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # Or Python sweeps up the libraries' objects for half a second.
     app.main(run_window=_run_window)
 
 

@@ -1,5 +1,7 @@
 """Running one piece of work per item on Dask, so that a failure costs only that item."""
 
+import atexit
+import gc
 import logging
 import os
 import time
@@ -76,7 +78,9 @@ def local_workers(count: int | None, items: int) -> Iterator[Client]:
             silence_logs=logging.CRITICAL,
         )
         stack.enter_context(cluster)
-        yield stack.enter_context(Client(cluster, set_as_default=False))
+        client = stack.enter_context(Client(cluster, set_as_default=False))
+        client.run(atexit.register, gc.freeze)  # So that the workers end at once.
+        yield client
 
 
 @contextmanager
