@@ -38,6 +38,18 @@ def _own_folders(tmp_path_factory):
     return home
 
 
+@pytest.fixture(autouse=True)
+def _no_models_left(_own_folders):
+    """A model that a test installs would otherwise score every later test's cases."""
+    yield
+    if left := list(_own_folders.glob("data/models/*.json")):
+        from caselight.models.discovery import catalogue
+
+        for path in left:
+            path.unlink()
+        catalogue.cache_clear()
+
+
 @pytest.fixture(scope="session")
 def shared(tmp_path_factory):
     """The path of public reference material beside the checkout. A .tar.xz comes unpacked."""

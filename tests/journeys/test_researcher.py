@@ -6,7 +6,7 @@ from pytest import approx
 
 from caselight.tables.writing import write_table
 from tests.review.made_study import BLADDER_MM, BLADDER_SUV, NAME, write_patient
-from tests.ui.cohort_user import fill, leaving_no_models, pick, point, run, step, tick
+from tests.ui.cohort_user import fill, pick, point, run, step, tick
 from tests.ui.contouring import click_at, go_to
 
 CHANGE = "suv_max_post_minus_pre"
@@ -28,7 +28,6 @@ def answer_with(user, text):
     user.when_asked(answer)
 
 
-@leaving_no_models()
 def test_from_a_folder_of_patients_to_a_model_in_the_risk_panel(user, tmp_path):
     patients = tmp_path / "patients"
     for name, (after, _) in AFTER.items():

@@ -1,23 +1,7 @@
 """Working the Cohort workspace's forms with the mouse and keys."""
 
-from contextlib import contextmanager
-
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QApplication, QScrollArea
-
-from caselight.models.discovery import catalogue, remove_model
-
-
-@contextmanager
-def leaving_no_models():
-    """A model that a test installs would otherwise score every later test's cases."""
-    before = {model.id for model in catalogue().models}
-    try:
-        yield
-    finally:
-        for model in catalogue().models:
-            if model.id not in before:
-                remove_model(model)
 
 
 def scroll_to(user, widget):

@@ -14,7 +14,6 @@ from tests.review.batch_study import write_scan
 from tests.review.made_study import write_member
 from tests.ui.cohort_user import (
     fill,
-    leaving_no_models,
     pick,
     point,
     run,
@@ -89,7 +88,6 @@ def test_the_table_and_the_plots_share_one_selection(user, sheet):
     assert grid.cells.index(0, 0).data() == "590"
 
 
-@leaving_no_models()
 def test_a_study_of_nifti_files_is_processed_and_described_by_its_means(user, tmp_path):
     for number in range(4):
         write_scan(tmp_path / "patients" / f"P{number}", f"P{number}_", suv=3 + number)

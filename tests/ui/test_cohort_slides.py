@@ -8,7 +8,7 @@ from caselight.cases.records import CaseSlide
 from caselight.models.discovery import find_model
 from caselight.pathology.slides import probe_slide
 from tests.pathology.made_slides import glass, tissue, write_slide
-from tests.ui.cohort_user import leaving_no_models, pick, run, select, step
+from tests.ui.cohort_user import pick, run, select, step
 from tests.ui.slide_reading import SIZE, Darkness
 
 GRADES = [1, 2, 3, 4, 5] * 4
@@ -29,7 +29,6 @@ def study(tmp_path, monkeypatch):
     return tmp_path / "study", sheet
 
 
-@leaving_no_models()
 def test_the_window_trains_on_a_grade_and_on_time_to_event(user, study):
     user.drop(*study)
     user.settle()

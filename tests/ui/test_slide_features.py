@@ -15,7 +15,7 @@ from caselight.models.sources import SlideBag
 from caselight.pathology.bag import Tiling
 from caselight.pathology.encoders import find_encoder
 from caselight.runtime.files import own_folder
-from tests.ui.cohort_user import leaving_no_models, pick, run, scroll_to, select, step
+from tests.ui.cohort_user import pick, run, scroll_to, select, step
 from tests.ui.slide_reading import (
     SIZE,
     Darkness,
@@ -88,7 +88,6 @@ def test_features_go_out_and_come_back_in_place_of_encoding(user, tmp_path, monk
     assert slides.bar.gallery.entries[0].tile != darkened
 
 
-@leaving_no_models()
 def test_another_encoders_features_are_read_only_by_its_own_model(user, tmp_path, monkeypatch):
     Darkness(monkeypatch)
     slides = confirmed(user, made_slide(tmp_path / "core.tif", {}, seed=23))
@@ -138,7 +137,6 @@ def test_another_encoders_features_are_read_only_by_its_own_model(user, tmp_path
     assert [(tile.x, tile.y, tile.size) for tile in tiles] == [(256, 512, 256), (0, 0, 256)]
 
 
-@leaving_no_models()
 def test_a_model_is_trained_with_the_encoder_that_was_chosen(user, study, tmp_path):  # noqa: F811
     (folder := tmp_path / "Ours").mkdir()
     (folder / "config.json").write_text("{}")

@@ -7,7 +7,6 @@ from PySide6.QtWidgets import QApplication, QDoubleSpinBox, QLineEdit
 
 from caselight.cases.case import Case
 from caselight.cases.file import read_case, write_case
-from caselight.models.discovery import catalogue, is_own, remove_model
 from caselight.models.record import ClinicalRecord, Treatment
 from caselight.rendering.plots import Band, Points
 from caselight.review.judging import set_silent
@@ -21,8 +20,6 @@ from tests.ui.test_risk_panel import reach
 def _leave_nothing_behind():
     yield
     set_silent(False)
-    for model in filter(is_own, catalogue().models):
-        remove_model(model)
 
 
 def open_values(user, panel):

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QFrame
 
 from caselight.cases.case import Case
 from caselight.models.contract import Input, RiskModel
-from caselight.models.discovery import catalogue
+from caselight.models.discovery import catalogue, is_own
 from caselight.models.fields import FIELDS, with_parsed
 from caselight.models.inputs import shown
 from caselight.models.scoring import Score
@@ -130,9 +130,10 @@ class RiskPanel(Panel):
             self._sections[question] = Section(question)
             self._groups.insertWidget(before, self._sections[question])
         body = self._sections[question].body
-        # A question's first model opens, as do those that read the images. The rest are a line.
+        # A question's first model opens, as do the user's own and those that read the images.
         reads_images = any(not isinstance(entry.source, Clinical) for entry in model.inputs)
-        tile = self.tiles[model.id] = ScoreTile(model, reads_images or not body.count())
+        is_open = reads_images or is_own(model) or not body.count()
+        tile = self.tiles[model.id] = ScoreTile(model, is_open)
         tile.followed.connect(partial(self._follow, model))
         tile.tried.connect(self._try)
         tile.what_if_asked.connect(self._begin_trial)
