@@ -130,13 +130,11 @@ def _opened(path: Path) -> Iterator[_Opened]:
 
 def _open_nifti(path: Path) -> _Opened:
     """ITK would read a truncated NIfTI as zeros, and drop the shear from its sform."""
-    from nibabel.filebasedimages import ImageFileError
-    from nibabel.loadsave import load
-    from nibabel.spatialimages import HeaderDataError
+    import nibabel
 
     try:
-        image: Any = load(path, mmap=False)
-    except (ImageFileError, HeaderDataError) as error:
+        image: Any = nibabel.load(path, mmap=False)
+    except (nibabel.filebasedimages.ImageFileError, nibabel.spatialimages.HeaderDataError) as error:
         raise ValueError(error) from error
     header = image.header
     shape = _shape(image.shape, is_scalar=header.get_data_dtype().kind in "uif")

@@ -13,7 +13,7 @@ from datetime import datetime, timedelta
 from functools import cache
 from typing import TypeAlias
 
-from pydicom.charset import convert_encodings, decode_bytes
+from pydicom import charset
 from pydicom.datadict import dictionary_VR, tag_for_keyword
 from pydicom.uid import (
     DeflatedExplicitVRLittleEndian,
@@ -59,14 +59,14 @@ class Header:
         return self.raw(key).strip(b" \0").decode("latin-1")
 
     def text(self, key: Key) -> str:
-        return decode_bytes(self.raw(key), self._encodings(), TEXT_VR_DELIMS).strip(" \0")
+        return charset.decode_bytes(self.raw(key), self._encodings(), TEXT_VR_DELIMS).strip(" \0")
 
     def person(self, key: Key) -> str:
         """A name, whose character set may switch at each of its parts."""
         return str(PersonName(self.raw(key).strip(b" \0")).decode(self._encodings())).rstrip("^=")
 
     def _encodings(self) -> list[str]:
-        return convert_encodings(self.code("SpecificCharacterSet").split("\\"))
+        return charset.convert_encodings(self.code("SpecificCharacterSet").split("\\"))
 
     def numbers(self, key: Key) -> tuple[float, ...]:
         raw = self.raw(key)

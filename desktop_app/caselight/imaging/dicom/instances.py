@@ -4,7 +4,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pydicom.config import IGNORE
+from pydicom import config
 from pydicom.uid import UID, MediaStorageDirectoryStorage, VLWholeSlideMicroscopyImageStorage
 
 from caselight.imaging.dicom.elements import (
@@ -101,7 +101,7 @@ def patient_of(header: Header) -> Patient:
 
 
 def _uid(text: str) -> UID:
-    return UID(text, validation_mode=IGNORE)
+    return UID(text, validation_mode=config.IGNORE)
 
 
 def _may_be_image(sop_class: UID) -> bool:
