@@ -16,7 +16,7 @@ def apart(function, *arguments):
 
 def run_script(main):
     """Run ``main``, or the function that ``apart`` asked for, in an empty home."""
-    with tempfile.TemporaryDirectory() as home:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:
         os.environ["CASELIGHT_HOME"] = home
         if len(sys.argv) == 1:
             main()

@@ -39,7 +39,7 @@ SLIDES = [
     SHARED / "data/pathology/slide_formats/CMU-1-Small-Region.svs",
     SHARED / "data/pathology/slide_formats/tcga-cr-7395-01a-01-ts1.svs",
 ]
-TOP = 10
+TOP, TURNS = 10, 7
 AVX2_ONLY = {
     "ATEN_CPU_CAPABILITY": "avx2",
     "ONEDNN_MAX_CPU_ISA": "AVX2",
@@ -90,6 +90,10 @@ def attention_of(bag):
     return MODEL.explain({"slides": bag}).attention
 
 
+def _speed_up(turn):
+    return turn[1].wall_s / turn[0].wall_s
+
+
 def print_times(path, cpu):
     """Only Caselight's time includes finding the tissue. A first call also loads the network."""
     found = []
@@ -101,8 +105,9 @@ def print_times(path, cpu):
         attention_of(plain_loop(path, found[0].tiles, plain_network()))
 
     rows = {"first call": (timed(ours), timed(theirs))}
-    our_time = timed(ours, repeats=3)
-    rows["loaded"] = our_time, timed(theirs, repeats=3)
+    # In turns, since a virtual machine's speed drifts.
+    turns = [(timed(ours), timed(theirs)) for _ in range(TURNS)]
+    our_time, _ = rows["loaded"] = sorted(turns, key=_speed_up)[TURNS // 2]
     del plain_network().encoder.layer[ENCODER.depth :]
     rows[f"loaded, the loop cut to {ENCODER.depth} blocks"] = our_time, timed(theirs)
     print("| CPU | Caselight, wall / CPU | Plain loop | Speed-up |\n|---|---|---|---|")

@@ -1,11 +1,12 @@
 """From slides to a bag of tile features: coarse to fine, cached, and resumable."""
 
+import math
 import time
 from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import cached_property, partial
-from itertools import compress
+from itertools import compress, pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -20,6 +21,7 @@ from caselight.pathology.tissue import judge, read_tile, survey, tile_size_px, t
 from caselight.runtime.arrays import Array
 from caselight.runtime.errors import InputError
 from caselight.runtime.fingerprint import fingerprint
+from caselight.runtime.parallel import thread_count
 from caselight.runtime.progress import SILENT, Progress
 
 if TYPE_CHECKING:
@@ -101,8 +103,10 @@ class _Examiner:
     ) -> Generator[list[Examined]]:
         from caselight.pathology.network import encoding_threads
 
-        step = self._network.batch_size
-        batches = (tiles[start : start + step] for start in range(0, len(tiles), step))
+        # As many batches for each thread, so that none is idle at the end of a round.
+        count = thread_count() * math.ceil(len(tiles) / thread_count() / self._network.batch_size)
+        ends = sorted({len(tiles) * number // count for number in range(count + 1)})
+        batches = (tiles[start:stop] for start, stop in pairwise(ends))
         with encoding_threads() as threads:
             yield from threads.map(partial(self._examine, slide, forced), batches)
 

@@ -55,8 +55,8 @@ class Int8Linear:
         exact = self._exact(torch.cat([tokens[:, :1], mean], 1))
         differences = tokens - mean
         steps = _largest(differences) / _STEPS
-        # Through int32, because torch has no vector code from floats straight to bytes.
-        rounded = differences.div_(steps).add_(_ZERO + 0.5).int().to(torch.uint8)
+        # Through int16, because torch has no vector code from floats straight to bytes.
+        rounded = differences.mul_(steps.reciprocal()).add_(_ZERO + 0.5).short().to(torch.uint8)
         inputs = rounded, 1.0, _ZERO, self._weight, self._steps, self._zeros, None
         product: Tensor = torch.ops.onednn.qlinear_pointwise(
             *inputs, 1.0, 0, torch.float32, "none", [], ""

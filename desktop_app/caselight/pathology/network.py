@@ -31,7 +31,7 @@ class Network:
     def __init__(self, encoder: Encoder, folder: Path, tile_px: int, precision: Precision) -> None:
         self.encoder, self.device = encoder, best_device()
         # Few tiles at a time stay in a core's cache; a GPU needs many to be kept busy.
-        self.batch_size = 3 if self.device == "cpu" else 32
+        self.batch_size = 4 if self.device == "cpu" else 32
         # Apple's GPU fails when two threads drive it, and any GPU would run out of memory.
         self._turn = nullcontext() if self.device == "cpu" else Lock()
         mean, std = torch.tensor([encoder.mean, encoder.std], device=self.device)
