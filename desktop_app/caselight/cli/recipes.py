@@ -34,19 +34,15 @@ def recipe_of(
     register: bool,
     primary: str,
 ) -> "Recipe":
-    from caselight.models.fields import split_setting
+    from caselight.models.fields import listed, split_setting
     from caselight.review.building import Recipe
 
     return Recipe(
         dict(map(split_setting, settings or ())),
-        _listed(names),
+        listed(names),
         {name: stated for name, _, stated in (text.rpartition("=") for text in units or ())},
         mpp,
         specimen,
         register,
-        _listed(primary),
+        listed(primary),
     )
-
-
-def _listed(text: str) -> list[str]:
-    return [name.strip() for name in text.split(",") if name.strip()]

@@ -130,6 +130,11 @@ def with_parsed(
     return record
 
 
+def listed(text: str) -> list[str]:
+    """What is typed between commas."""
+    return list(filter(None, map(str.strip, text.split(","))))
+
+
 def split_setting(setting: str) -> tuple[str, str]:
     """The two sides of ``name=value``."""
     name, equals, text = setting.partition("=")

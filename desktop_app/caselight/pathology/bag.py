@@ -6,6 +6,9 @@ from typing import Literal
 from caselight.runtime.arrays import Array
 from caselight.runtime.identity import new_id
 
+FEATURE_SUFFIXES = (".h5", ".hdf5")
+"""Of the files that hold a bag."""
+
 
 @dataclass(frozen=True, slots=True)
 class Tiling:

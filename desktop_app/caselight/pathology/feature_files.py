@@ -12,7 +12,6 @@ from caselight.pathology.slide_file import SlideFile, checked_mpp
 from caselight.runtime.errors import InputError
 from caselight.runtime.files import atomic_path
 
-SUFFIXES = (".h5", ".hdf5")
 _MOST_VALUES = 2_000_000_000
 _MPP_AT_1X = 10.0
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from caselight.pathology.bag import Bag, Tiling
+from caselight.pathology.bag import FEATURE_SUFFIXES, Bag, Tiling
 from caselight.pathology.encoders import DEFAULT_ENCODER, find_encoder
-from caselight.pathology.feature_files import SUFFIXES, read_features
+from caselight.pathology.feature_files import read_features
 from caselight.pathology.features import encode_slides
 from caselight.pathology.formats.detection import content_id
 from caselight.pathology.mil import joined
@@ -73,7 +73,7 @@ def specimen_files(paths: Sequence[Path], mpp: float | None = None) -> SpecimenF
 
 
 def _is_features(path: Path) -> bool:
-    return path.suffix.lower() in SUFFIXES
+    return path.suffix.lower() in FEATURE_SUFFIXES
 
 
 def _features_in(folder: Path) -> list[Path]:

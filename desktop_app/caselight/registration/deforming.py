@@ -51,7 +51,7 @@ class Deformation:
         def fill(first: int) -> None:
             _pull(source, self._lattice, self._strides, _f(outside), out, first, threads)
 
-        thread_map(fill, range(threads)) if threads > 1 else fill(0)
+        thread_map(fill, range(threads))
         return out
 
 

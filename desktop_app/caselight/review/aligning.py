@@ -90,6 +90,13 @@ def usable_grid(series: Series) -> Grid:
     return series.grid
 
 
+def first_grid(case: Case, point: TimePoint, series: Series) -> Grid:
+    """Warped, an image takes the grid of the first time point's image of its own kind."""
+    first = case.timeline[0]
+    like = case.pet(first) if series.uid == point.pet_uid else case.anatomy(first)
+    return usable_grid(like or case.contouring_series(first))
+
+
 def is_small(region: Region) -> bool:
     """Work on a larger one, such as the body, would hold up the interactive worker."""
     return region.mask.size < 4_000_000

@@ -10,7 +10,6 @@ from caselight.cases.case import Case
 from caselight.cases.records import TimePoint
 from caselight.contours.region import Region
 from caselight.contours.structure import Presence, Structure
-from caselight.imaging.geometry import Grid
 from caselight.imaging.series import Series
 from caselight.imaging.volume import Units, Volume
 from caselight.models.sources import Measured, MeasuredChange, Phase
@@ -20,9 +19,9 @@ from caselight.radiomics.settings import RadiomicsSettings, settings_for
 from caselight.registration.result import Registration
 from caselight.review.aligning import (
     contouring_grid,
+    first_grid,
     is_small,
     registration_of,
-    usable_grid,
     warped_region_task,
     warped_volume_task,
 )
@@ -189,7 +188,7 @@ def _region_and_image(
         return region, volume_task(series)
     if tuple(settings.families) == (Family.ITK_SHAPE,):
         # Shape reads the image's grid alone, so it waits for no voxels.
-        grid = _first_grid(case, point, series)
+        grid = first_grid(case, point, series)
         blank = Volume(np.broadcast_to(np.int16(0), grid.shape), grid, series.units)
         return region, Task("Measuring", ("blank", grid), lambda _: blank, interactive=True)
     reads_all = settings.filters or Family.IMAGE_DIAGNOSTICS in settings.families
@@ -212,7 +211,7 @@ def _warped_image_task(
     """In the first scan's frame: all of it, or only what lies near a region."""
     if (registration := registration_of(case, point)) is None:
         return volume_task(series)
-    grid = _first_grid(case, point, series)
+    grid = first_grid(case, point, series)
     if near is None:
         return warped_volume_task(series, registration, grid)
 
@@ -223,10 +222,3 @@ def _warped_image_task(
 
     reads, needs = ("warped near", registration, grid), (volume_task(series), near)
     return Task(f"Warping {series.label}", reads, warp, needs, is_passing=True)
-
-
-def _first_grid(case: Case, point: TimePoint, series: Series) -> Grid:
-    """Warped, an image takes the grid of the first time point's image of its own kind."""
-    first = case.timeline[0]
-    like = case.pet(first) if series.uid == point.pet_uid else case.anatomy(first)
-    return usable_grid(like or case.contouring_series(first))

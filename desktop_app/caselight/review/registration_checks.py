@@ -12,6 +12,7 @@ from caselight.imaging.volume import Volume
 from caselight.registration.result import Registration
 from caselight.review.aligning import (
     contouring_grid,
+    first_grid,
     matching_series,
     registration_of,
     usable_grid,
@@ -93,7 +94,7 @@ def export_warped(case: Case, point: TimePoint, results: Results, parent: Path) 
         write_transform(registration, folder / "transform.h5")
         for name, pick in (("anatomy", case.anatomy), ("pet", case.pet)):
             if series := pick(point):
-                like = usable_grid(pick(first) or case.contouring_series(first))
+                like = first_grid(case, point, series)
                 volume = results.get(warped_volume_task(series, registration, like))
                 volume = as_stored(volume, results.get(volume_task(series)))
                 write_volume(volume, folder / f"warped-{name}.nii.gz")

@@ -28,11 +28,12 @@ def row_subjects(case: Case, problems: list[str]) -> list[Subject]:
     if any(structure.role == Role.PRIMARY for structure in case.structures):
         return [Subject("", _primaries(case, problems))]
     by_name: dict[str, dict[TimePoint, Structure]] = defaultdict(dict)
+    secrets = name_words(case)
     for point in case.timeline:
         if not (candidates := _candidates(case, point)):
             problems.append(f"{point.name} has no contour of a tumour.")
         for structure in candidates:
-            prefix = _prefix(redacted(structure.name, name_words(case)))
+            prefix = _prefix(redacted(structure.name, secrets))
             while point in by_name[prefix]:
                 prefix += "other_"
             by_name[prefix][point] = structure

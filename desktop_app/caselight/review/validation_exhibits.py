@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from caselight.models.time_units import YEARS_PER
 from caselight.rendering import cohort_plots
 from caselight.rendering.plots import Plot
 from caselight.review.exhibits import Exhibits, with_interval
@@ -12,7 +13,6 @@ from caselight.stats.effects import RATIO_NAMES, method_for
 from caselight.stats.estimates import Estimate
 
 Record = dict[str, object]
-_TIME_UNITS = ("days", "weeks", "months", "years")
 _DECISION_FIELDS = (
     *("threshold", "net_benefit", "treat_all", "treated", "spared", "spared_share"),
     *("missed", "missed_share", "specificity", "risk_if_treated", "risk_if_spared"),
@@ -114,7 +114,7 @@ def exhibits(result: Validation, time_label: str = "Time") -> Exhibits:
 
 def figures(result: Validation, time_label: str = "Time") -> Iterator[tuple[str, Plot]]:
     study, named = result.study, {judged.score.name: judged for judged in result.judgements}
-    unit = time_label.lower() if time_label.lower() in _TIME_UNITS else f"({time_label})"
+    unit = time_label.lower() if time_label.lower() in YEARS_PER else f"({time_label})"
     when = "" if study.horizon is None else f" at {study.horizon:g} {unit}"
     curves = {name: (j.roc, auc) for name, j in named.items() if (auc := j.measures["auc"])}
     yield "roc", cohort_plots.roc_plot(curves, f"ROC curve{when}")

@@ -27,7 +27,8 @@ def thread_count() -> int:
 
 def thread_map(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """Results in order. The first error drops the items not yet begun."""
-    if thread_count() == 1:
+    items = list(items)
+    if min(thread_count(), len(items)) <= 1:
         return [work(item) for item in items]
     with ThreadPoolExecutor(thread_count()) as pool:
         return list(pool.map(work, items))

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QFileDialog, QWidget
 from caselight.cases.case import Case
 from caselight.cases.document import CaseDocument
 from caselight.cases.file import SUFFIX
+from caselight.pathology.bag import FEATURE_SUFFIXES
 from caselight.review.demo import DEMO_TITLES, demo_case
 from caselight.review.slide_exchange import ANNOTATION_SUFFIXES
 from caselight.runtime.errors import CaselightError
@@ -18,7 +19,7 @@ from caselight.ui.intake import Intake
 from caselight.ui.shell.preferences import remember_case
 from caselight.ui.workbench import Workbench
 from caselight.ui.workspaces.cohort.sources import StudyFiles
-from caselight.ui.workspaces.slides.feature_files import FEATURE_SUFFIXES, import_features
+from caselight.ui.workspaces.slides.feature_files import import_features
 from caselight.ui.workspaces.slides.files import import_annotations
 
 CASE_FILTER = f"Caselight case (*{SUFFIX})"

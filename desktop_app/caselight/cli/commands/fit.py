@@ -45,13 +45,13 @@ def command(
     Example: caselight fit psma-nodes cohort.xlsx --outcome nodes --map psa_at_pet=PSA --out fit
     """
     from caselight.models.discovery import find_trainable
-    from caselight.models.fields import split_setting
+    from caselight.models.fields import listed, split_setting
     from caselight.models.training import Options
     from caselight.review.fitting import FitRequest, fit_table, save_report
     from caselight.tables.reading import read_table
 
     trainable = find_trainable(name)
-    terms = tuple(filter(None, map(str.strip, covariates.split(","))))
+    terms = tuple(listed(covariates))
     extra = dict(map(split_setting, option or ()))
     options = Options(seed, title, diagnosis, terms, horizon, threshold, extra)
     request = FitRequest(outcome, time, time_unit, dict(map(split_setting, mapping or ())), options)

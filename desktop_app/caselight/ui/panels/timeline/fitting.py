@@ -19,6 +19,7 @@ from PySide6.QtWidgets import (
 
 from caselight.models.contract import RiskModel
 from caselight.models.discovery import add_model, catalogue
+from caselight.models.time_units import YEARS_PER
 from caselight.models.training import Options, Trainable
 from caselight.review.timeline import psa_models
 from caselight.runtime.errors import CaselightError
@@ -62,7 +63,7 @@ class FitDialog(QDialog):
         kinds = [model for model in psa_models() if model.id in catalogue().trainables]
         for model in reversed(kinds):
             self.kind.addItem(model.card.title, model.id)
-        self.unit.addItems(["as its heading says", "years", "months", "weeks", "days"])
+        self.unit.addItems(["as its heading says", *YEARS_PER])
         self.files = {
             n: button("Choose…", partial(self._pick, n)) for n in (PATIENTS, MEASUREMENTS)
         }

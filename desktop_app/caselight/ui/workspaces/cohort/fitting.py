@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 from PySide6.QtWidgets import QComboBox, QFileDialog, QLineEdit, QWidget
 
 from caselight.models.discovery import add_model, catalogue
-from caselight.models.fields import DIAGNOSES
+from caselight.models.fields import DIAGNOSES, listed
+from caselight.models.time_units import YEARS_PER
 from caselight.models.training import Options, Trainable
 from caselight.review.exhibits import Exhibits
 from caselight.review.results import PendingError, Results
@@ -23,7 +24,7 @@ from caselight.ui.workspaces.cohort.analysis import AnalysisPage, Work, typed_nu
 from caselight.ui.workspaces.cohort.pickers import MappingForm, narrow, typed_line
 from caselight.ui.workspaces.cohort.session import StudySession
 from caselight.ui.workspaces.cohort.sources import TABLE_FILTER
-from caselight.ui.workspaces.cohort.steps import listed, predictors
+from caselight.ui.workspaces.cohort.steps import predictors
 from caselight.ui.workspaces.slides.encoders import EncoderPicker
 
 if TYPE_CHECKING:
@@ -48,7 +49,7 @@ class FitPage(AnalysisPage):
         self._trainables = {needs.title_of(each): each for each in trainables}
         self.model = narrow(choice(self._trainables, lambda _: self._model_picked()))
         self.model.view().setMinimumWidth(340)
-        self.unit = narrow(choice([_BY_HEADING, "years", "months", "weeks", "days"], str))
+        self.unit = narrow(choice([_BY_HEADING, *YEARS_PER], str))
         self.diagnosis = narrow(choice([_AS_FOUND, *DIAGNOSES], str))
         self.horizon, self.threshold = typed_line("The model's own"), typed_line("Optional")
         self.name, self.more = typed_line("In the Risk panel"), typed_line("log(psa)")

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QFileDialog, QLineEdit, QWidget
 
 from caselight.cases.study import STUDY_FILE, case_paths, home_of, is_study, read_study
 from caselight.imaging.volume import Units
-from caselight.models.fields import DIAGNOSES
+from caselight.models.fields import DIAGNOSES, listed
 from caselight.runtime.errors import InputError
 from caselight.runtime.progress import Progress
 from caselight.tables.reading import WORKBOOK_SUFFIXES
@@ -18,7 +18,6 @@ from caselight.ui.dialogs.choices import form_dialog, show_list
 from caselight.ui.widgets import button, choice, holding, label, row
 from caselight.ui.workspaces.cohort.pickers import form_layout, typed_line
 from caselight.ui.workspaces.cohort.session import StudySession
-from caselight.ui.workspaces.cohort.steps import listed
 
 if TYPE_CHECKING:
     from caselight.review.batch import Batch

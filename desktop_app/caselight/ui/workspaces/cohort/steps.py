@@ -2,7 +2,7 @@
 
 from PySide6.QtWidgets import QWidget
 
-from caselight.models.fields import split_setting
+from caselight.models.fields import listed, split_setting
 from caselight.review.case_row import Group
 from caselight.review.results import Results
 from caselight.review.study.kinds import GROUPING, NUMERIC, Kind
@@ -19,10 +19,6 @@ _SCALES = {"Risks, from 0 to 1": False, "Relative: higher is worse": True}
 
 def predictors(found: StudyTable, kinds: tuple[Kind, ...]) -> list[str]:
     return [name for name in found.columns(kinds) if found.groups[name] != ENDPOINTS]
-
-
-def listed(text: str) -> list[str]:
-    return list(filter(None, map(str.strip, text.split(","))))
 
 
 class BaselinePage(AnalysisPage):

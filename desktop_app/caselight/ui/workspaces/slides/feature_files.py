@@ -23,7 +23,6 @@ from caselight.ui.workspaces.slides.encoders import EncoderPicker
 from caselight.ui.workspaces.slides.view import slide_view
 
 FORGET = "Stop using imported features"
-FEATURE_SUFFIXES = (".h5", ".hdf5")
 Accepted = tuple[list[RiskModel], list[ImportedFeatures]]
 
 
